@@ -12,25 +12,21 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 import earmark
 from benchmarks.development_set import write_wav
 from benchmarks.labelled_set import Enrolment
-from benchmarks.word_times import word_times
+from benchmarks.spoken_words import Occurrence, librispeech, occurrences, speechocean
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.ops import Array
 from earmark.trainer.audio import decode
 from earmark.trainer.takes import read_takes
-from recipe import corpora
 
 TAKES, ENROLMENTS_A_WORD = 5, 2
 MIN_OCCURRENCES, MIN_LETTERS = 8, 6
-OLDEST_CHILD, YOUNGEST_ADULT = 15, 19
-MAX_LEAD_S, MAX_TAIL_S, CTC_LAG_S = 0.2, 0.3, 0.04
-FADE_S, SILENCE_S, LATE_S = 0.005, 0.6, 0.3
+SILENCE_S, LATE_S = 0.6, 0.3
 # Children read other texts than adults, so only words that both often say can show the effect of age.
 COMMON_WORDS = {
     *("ABOUT", "AFTER", "AGAIN", "ANY", "AWAY", "BETTER", "GOING", "INTO"),
@@ -40,61 +36,6 @@ AGE_WORDS = {
     "children": {"common words": COMMON_WORDS, "digits": {"SEVEN", "ZERO"}},
     "adults": {"common words": COMMON_WORDS},
 }
-
-
-class Sentence(NamedTuple):
-    file: Path
-    speaker: str
-    words: list[str]
-
-
-class Occurrence(NamedTuple):
-    word: str
-    file: Path
-    speaker: str
-    start_s: float
-    stop_s: float
-
-    def cut(self) -> Array:
-        samples = decode(self.file)[round(self.start_s * SAMPLE_RATE) : round(self.stop_s * SAMPLE_RATE)]
-        from_start = np.arange(len(samples)) / (FADE_S * SAMPLE_RATE)
-        return samples * np.minimum(from_start, from_start[::-1]).clip(max=1)
-
-
-def _table(*files: Path) -> dict[str, list[str]]:
-    return {key: values for file in files for key, *values in map(str.split, file.read_text().splitlines())}
-
-
-def _speechocean(root: Path) -> dict[str, list[Sentence]]:
-    corpus = root / "speechocean762"
-    texts, ages = (_table(corpus / "train" / name, corpus / "test" / name) for name in ("text", "spk2age"))
-    tested = [corpus / file for (file,) in _table(corpus / "test/wav.scp").values()]
-    files = corpora.speechocean(root, development=True) + tested
-    said = [Sentence(file, file.parent.name.removeprefix("SPEAKER"), texts[file.stem]) for file in files]
-    return {
-        "children": [one for one in said if int(ages[one.speaker][0]) <= OLDEST_CHILD],
-        "adults": [one for one in said if int(ages[one.speaker][0]) >= YOUNGEST_ADULT],
-    }
-
-
-def _librispeech(root: Path) -> list[Sentence]:
-    files = corpora.librispeech(root, development=True)
-    texts = _table(*(text for folder in {file.parent for file in files} for text in folder.glob("*.trans.txt")))
-    return [Sentence(file, file.name.split("-")[0], texts[file.stem]) for file in files]
-
-
-def _occurrences(root: Path, sentences: list[Sentence], words: set[str]) -> Iterator[Occurrence]:
-    holding = [one for one in sentences if words.intersection(one.words)]
-    times = word_times({one.file: one.words for one in holding}, root / "word-times.json")
-    for file, speaker, said in holding:
-        starts, stops = np.array(times[file]).T
-        # CTC marks a word too tightly, so a cut reaches to the middle of the gap beside it.
-        # It also marks a first consonant late: the very middle would give half an s to the word before.
-        fences = [0, *(stops[:-1] + starts[1:]) / 2 - CTC_LAG_S, np.inf]
-        starts, stops = np.maximum(starts - MAX_LEAD_S, fences[:-1]), np.minimum(stops + MAX_TAIL_S, fences[1:])
-        for word, start_s, stop_s in zip(said, starts.tolist(), stops.tolist(), strict=True):
-            if word in words:
-                yield Occurrence(word.lower(), file, speaker, start_s, stop_s)
 
 
 class CutSetWriter:
@@ -167,13 +108,13 @@ class CutSetWriter:
 
 
 def main(root: Path, out: Path) -> None:
-    for age, sentences in _speechocean(root).items():
+    for age, sentences in speechocean(root).items():
         writer = CutSetWriter(out / age)
         for kind, words in AGE_WORDS[age].items():
-            writer.add(_occurrences(root, sentences, words), lambda one: one.speaker, {f"other voices, {kind}": False})
-    sentences = _librispeech(root)
+            writer.add(occurrences(root, sentences, words), lambda one: one.speaker, {f"other voices, {kind}": False})
+    sentences = librispeech(root)
     counts = Counter(word for sentence in sentences for word in sentence.words if len(word) >= MIN_LETTERS)
-    said = _occurrences(root, sentences, {word for word, count in counts.items() if count >= MIN_OCCURRENCES})
+    said = occurrences(root, sentences, {word for word, count in counts.items() if count >= MIN_OCCURRENCES})
     CutSetWriter(out / "sentences").add(said, lambda one: one.file, {"cut out": False, "in its sentence": True})
 
 

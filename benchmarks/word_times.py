@@ -8,15 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from earmark.device.features import SAMPLE_RATE
+from earmark.device.files import replacing
 from earmark.device.ops import Array
 from earmark.trainer.audio import decode
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-
-from transformers import Wav2Vec2ForCTC, Wav2Vec2Processor
 
 MODEL = "facebook/wav2vec2-base-960h"
 FRAME_S = 0.02
@@ -27,6 +25,8 @@ Times = list[tuple[float, float]]
 
 @cache
 def _recognizer() -> tuple[Any, Any]:
+    from transformers import Wav2Vec2ForCTC, Wav2Vec2Processor
+
     model = Wav2Vec2ForCTC.from_pretrained(MODEL, use_safetensors=True)
     return Wav2Vec2Processor.from_pretrained(MODEL), model.eval().bfloat16()
 
@@ -52,6 +52,9 @@ def _best_path(log_probabilities: Array, tokens: list[int]) -> Array:
 
 
 def align(samples: Array, words: list[str]) -> Times:
+    # Times that are already known need no torch.
+    import torch
+
     processor, model = _recognizer()
     heard = processor(samples, sampling_rate=SAMPLE_RATE, return_tensors="pt").input_values
     with torch.inference_mode():
@@ -66,10 +69,11 @@ def align(samples: Array, words: list[str]) -> Times:
 def word_times(transcripts: Mapping[Path, list[str]], cache_file: Path) -> dict[Path, Times]:
     """Transcripts are in capitals. The cache knows a recording by its file's name alone."""
     known = json.loads(cache_file.read_text()) if cache_file.exists() else {}
-    try:
-        for file, words in transcripts.items():
-            if file.name not in known:
-                known[file.name] = align(decode(file), words)
-    finally:
-        cache_file.write_text(json.dumps(known))
+    if missing := [file for file in transcripts if file.name not in known]:
+        try:
+            for file in missing:
+                known[file.name] = align(decode(file), transcripts[file])
+        finally:
+            with replacing(cache_file) as saved:
+                saved.write(json.dumps(known).encode())
     return {file: [(start, stop) for start, stop in known[file.name]] for file in transcripts}

@@ -53,11 +53,15 @@ class FrontEnd:
         return np.zeros((*batch, rows, self.row_samples), np.float32)
 
 
-def spectra(ops: Ops, front: FrontEnd, past: Array, samples: Array) -> tuple[Array, Array]:
-    """One power spectrum for each hop of `samples`, ending where the hop ends."""
+def framed(ops: Ops, front: FrontEnd, past: Array, samples: Array) -> tuple[Array, Array]:
+    """One frame for each hop of `samples`, ending where the hop ends."""
     row = past.shape[-1]
     rows, past = ops.continued(past, ops.reshape(samples, (*samples.shape[:-1], -1, row)))
-    frames = ops.windows(rows, front.window_samples // row, HOP_SAMPLES // row)
+    return past, ops.windows(rows, front.window_samples // row, HOP_SAMPLES // row)
+
+
+def spectra(ops: Ops, front: FrontEnd, past: Array, samples: Array) -> tuple[Array, Array]:
+    past, frames = framed(ops, front, past, samples)
     return past, ops.power_spectrum(frames, front.window)
 
 

@@ -10,7 +10,7 @@ import pytest
 import earmark
 from tests.support import ROOT
 
-LAYERS = ["api", "firmware_profiles", "export", "trainer", "device"]
+LAYERS = ["api", "evaluate", "firmware_profiles", "export", "search", "trainer", "device"]
 
 
 def _imports(path):

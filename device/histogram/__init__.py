@@ -1,0 +1,1 @@
+"""The published histogram spotter, as stages that listen."""

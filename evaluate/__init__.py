@@ -1,0 +1,1 @@
+"""Measuring keywords on labelled audio: metrics, baselines and reports."""

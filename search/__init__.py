@@ -1,0 +1,1 @@
+"""Finding words in recordings by spoken example, and learning from the finds."""
