@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from earmark.classifying import Choice as Choice
+    from earmark.classifying import classify as classify
     from earmark.device.errors import EarmarkError as EarmarkError
     from earmark.device.keyword import Keyword as Keyword
     from earmark.device.keyword import Room as Room
@@ -25,20 +27,25 @@ if TYPE_CHECKING:
     from earmark.trainer.confusion import confusions as confusions
     from earmark.trainer.enrolment import enroll as enroll
     from earmark.trainer.enrolment import enroll_set as enroll_set
+    from earmark.trainer.histogram.base import HistogramBase as HistogramBase
+    from earmark.trainer.histogram.base_training import train_histogram_base as train_histogram_base
     from earmark.trainer.room import calibrate as calibrate
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "Base": "trainer.base",
+    "Choice": "classifying",
     "Detection": "device.spotter",
     "EarmarkError": "device.errors",
+    "HistogramBase": "trainer.histogram.base",
     "Keyword": "device.keyword",
     "Profile": "firmware_profiles.profile",
     "Room": "device.keyword",
     "Spotter": "spotter",
     "Take": "device.keyword",
     "calibrate": "trainer.room",
+    "classify": "classifying",
     "confusions": "trainer.confusion",
     "detect": "listening",
     "enroll": "trainer.enrolment",
@@ -52,6 +59,7 @@ _HOMES = {
     "serve": "serving",
     "to_blobs": "exporting",
     "train_base": "trainer.base_training",
+    "train_histogram_base": "trainer.histogram.base_training",
 }
 
 if not TYPE_CHECKING:

@@ -57,12 +57,7 @@ def _parsed(argv: Sequence[str] | None) -> argparse.Namespace:
     return args
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    args = _parsed(argv)
-    # Leaving by an exception closes the microphone and removes any half-written file. A listener expects it.
-    signal.signal(
-        signal.SIGTERM, lambda number, _: sys.exit(0 if args.command in ("listen", "serve") else 128 + number)
-    )
+def _run(args: argparse.Namespace) -> int:
     if args.command != "train-base":
         # The products here are too small for threads, which would only spin. This must precede NumPy's import.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -87,3 +82,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         message = f"{error.filename or 'input or output'}: {error.strerror}; check the path and the free space"
     logging.getLogger("earmark").error("%s", message)
     return 1
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parsed(argv)
+    # Leaving by an exception closes the microphone and removes any half-written file. A listener expects it.
+    status = 0 if args.command in ("listen", "serve") else 128 + signal.SIGTERM
+    earlier = signal.signal(signal.SIGTERM, lambda *_: sys.exit(status))
+    try:
+        return _run(args)
+    finally:
+        signal.signal(signal.SIGTERM, earlier)

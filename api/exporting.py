@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from earmark import samples
-from earmark.device.assembly import Keywords, loaded
+from earmark.device.assembly import Keywords, groups_of, loaded
 from earmark.device.blob_files import blobs_of, read_blob, template_of
 from earmark.device.bundle import FORMATS, Bundle
 from earmark.device.errors import EarmarkError
@@ -37,10 +37,6 @@ class Exported(NamedTuple):
 
 def _base_of(keywords: Sequence[Keyword], given: Base | StrPath | None) -> Base | None:
     """None for keywords whose base is not at hand. They carry enough to listen with."""
-    if other := next((one for one in keywords if one.model.id != keywords[0].model.id), None):
-        raise EarmarkError(
-            f"{keywords[0].name} and {other.name} have different bases; enrol one again, or export apart"
-        )
     base = Base.given(given)
     if not keywords or keywords[0].model.id == base.model.id:
         return base
@@ -52,6 +48,36 @@ def _base_of(keywords: Sequence[Keyword], given: Base | StrPath | None) -> Base 
 def _check_choice(what: str, value: object, choices: Sequence[object]) -> None:
     if value not in choices:
         raise EarmarkError(f"{value!r} is no {what} to export; choose from {', '.join(map(str, choices))}")
+
+
+def _write(
+    output: StrPath,
+    form: str,
+    pipeline: Pipeline,
+    keywords: Sequence[Keyword],
+    parts: Sequence[contents.Part],
+    vectors: reference.Reference,
+    device: Profile,
+) -> int:
+    """The result is how many candidates the written files gave just as Python does."""
+    extras = vectors.files(pipeline, with_takes=len(parts) > 1)
+    files = contents.bundle_files(form, pipeline, keywords, parts, extras, device.as_data())
+    with replacing_folder(output, files) as draft:
+        return reference.check(Bundle(draft), keywords, pipeline, vectors)
+
+
+def _listening_part(form: str, pipeline: Pipeline, keywords: Sequence[Keyword], device: Profile) -> contents.Part:
+    part = contents.listening_part(form, pipeline, keywords)
+    enforce(device, build_figures(pipeline.slots, part.storage_bytes, part.state_bytes, pipeline.delay_s))
+    return part
+
+
+def _histogram_bundle(keywords: Sequence[Keyword], output: StrPath, device: Profile, form: str, rate: int) -> Exported:
+    pipeline = Pipeline(groups_of(keywords), rate, 1, device.block_frames)
+    part = _listening_part(form, pipeline, keywords, device)
+    vectors = reference.Reference.of(samples.TAKES, samples.SPEECH, keywords, False, rate)
+    checked = _write(output, form, pipeline, keywords, [part], vectors, device)
+    return Exported(Bundle(output), checked, [])
 
 
 def export_bundle(
@@ -73,6 +99,13 @@ def export_bundle(
     backends.choose([backends.RUNS.get(format, "numpy")])
     check_folder(output)
     device, given = Profile.load(profile), loaded(keywords)
+    if other := next((one for one in given if one.model.id != given[0].model.id), None):
+        raise EarmarkError(f"{given[0].name} and {other.name} have different bases; enrol one again, or export apart")
+    if given and given[0].classifier:
+        if (max_keywords, base, members) != (None, None, MEMBERS):
+            cause = f"{given[0].name}: histogram keywords are built into their bundle as they are"
+            raise EarmarkError(f"{cause}; leave out --max-keywords, --base and --members")
+        return _histogram_bundle(given, output, device.without_delay(), format, sample_rate)
     source, templates = _base_of(given, base), sum(len(keyword.templates) for keyword in given)
     slots = max(device.build.templates, templates) if max_keywords is None else max_keywords
     if slots < max(templates, 1):
@@ -83,20 +116,16 @@ def export_bundle(
     before = [*given, enroll(samples.KEYWORD, samples.TAKES, base=source) if source else given[0]]
     *shipped, example = after = [shrunk(keyword, members, source) if source else keyword for keyword in before]
 
-    pipeline = Pipeline([Group(example.model, members, slots)], sample_rate, 1, device.block_frames)
-    parts = [contents.listening_part(format, pipeline, shipped)]
-    enforce(device, build_figures(slots, parts[0].storage_bytes, parts[0].state_bytes, pipeline.delay_s))
+    pipeline = Pipeline([Group(example.aligned("a slot")[0], members, slots)], sample_rate, 1, device.block_frames)
+    parts = [_listening_part(format, pipeline, shipped, device)]
     if format == "onnx" and with_enrolment and source:
         parts.append(enrolment := contents.enrolment_part(Enroller(source, sample_rate, members)))
         enforce(device, {"storage": enrolment.storage_bytes / 1e3, "state": enrolment.state_bytes / 1e3}, True)
     elif format == "onnx" and with_enrolment:
         logging.getLogger("earmark").warning("enroll.onnx is left out, as it needs the keywords' own base as --base")
 
-    vectors = reference.Reference.of(samples.TAKES, samples.SPEECH, example, source is not None, sample_rate)
-    extras = vectors.files(pipeline, with_takes=len(parts) > 1)
-    files = contents.bundle_files(format, pipeline, shipped, parts, extras, device.as_data())
-    with replacing_folder(output, files) as draft:
-        checked = reference.check(Bundle(draft), shipped, pipeline, vectors)
+    vectors = reference.Reference.of(samples.TAKES, samples.SPEECH, [example], source is not None, sample_rate)
+    checked = _write(output, format, pipeline, shipped, parts, vectors, device)
     changed = [(old, new) for old, new in zip(before[: len(given) or 1], after, strict=False) if old is not new]
     costs = [(old.name, old.false_alarms_per_hour, new.false_alarms_per_hour) for old, new in changed]
     return Exported(Bundle(output), checked, costs)

@@ -22,15 +22,21 @@ def listen(
     yield from spotter.flush()
 
 
-def file_chunks(path: StrPath) -> Iterator[Array]:
+def audible(pieces: Iterable[Array]) -> Iterator[Array]:
+    """A file's pieces. "No keyword here" is the right answer for silence, but a dead microphone is worth a word."""
     # Imported here, so that listening never loads the decoder.
-    from earmark.trainer.audio import SilentAudioError, decode_stream
+    from earmark.trainer.audio import SilentAudioError
 
     try:
-        yield from decode_stream(path)
+        yield from pieces
     except SilentAudioError as error:
-        # "No keyword here" is the right answer for silence, but a dead microphone is worth a word.
         logging.getLogger("earmark").warning("%s", error)
+
+
+def file_chunks(path: StrPath) -> Iterator[Array]:
+    from earmark.trainer.audio import decode_stream
+
+    return audible(decode_stream(path))
 
 
 def detect(spotter: Spotter, path: StrPath) -> Iterator[Detection]:

@@ -6,6 +6,7 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
+from earmark.device.histogram.classifier import Classifier
 from earmark.device.keyword import Keyword, Room
 from earmark.device.spotter import Detection, Spotter
 
@@ -36,13 +37,24 @@ def print_enrolled(keyword: Keyword) -> None:
     print_takes(keyword)
     used, voices = [take.consistency for take in keyword.takes if take.used], len(keyword.templates)
     against = f", against {keyword.negatives} negative{'s' * (keyword.negatives > 1)}" * bool(keyword.negatives)
-    if len(used) > voices:
+    if classifier := keyword.classifier:
+        takes = f"{len(used)} take{'s' * (len(used) > 1)}"
+        print(f'Enrolled "{keyword.name}" from {takes}{against}: {described_bags(classifier)}.')
+    elif len(used) > voices:
         takes, mean = f"{len(used)} takes" + f" by {voices} people" * (voices > 1), sum(used) / len(used)
         print(f'Enrolled "{keyword.name}" from {takes}{against}; consistency {mean:.2f} (0.6 and up is good).')
     else:
         print(f'Enrolled "{keyword.name}" from one take{against}, so its consistency is unknown. Five takes miss less.')
     if keyword.room:
         print(f"The dial is {described_room(keyword.room)}.")
+
+
+def described_bags(classifier: Classifier) -> str:
+    words, layout = classifier.word_members, classifier.layout
+    return (
+        f"{words} {layout.kernel} word SVMs on {len(classifier.support.scale)} support vectors, "
+        f"each with {classifier.members // words} sentence SVMs"
+    )
 
 
 def described_room(room: Room) -> str:

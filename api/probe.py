@@ -13,9 +13,9 @@ from typing import Any
 Figures = dict[str, Any]
 
 
-def peak_rss_mb() -> float:
+def peak_rss_mb(process: int | str = "self") -> float:
     """On Linux from the kernel's high-water mark, which unlike `ru_maxrss` does not inherit the parent's."""
-    if (status := Path("/proc/self/status")).exists():
+    if (status := Path(f"/proc/{process}/status")).exists():
         return int(re.findall(r"VmHWM:\s+(\d+)", status.read_text())[0]) * 1024 / 1e6
     import resource
 
@@ -102,11 +102,11 @@ def serve(folder: str, profile: Figures, backend: str) -> Figures:
     return figures
 
 
-def enroll(takes: str, output: str) -> Figures:
+def enroll(takes: str, output: str, method: str) -> Figures:
     from earmark.cli import main
 
     with redirect_stdout(None):
-        if status := main(["enroll", "word", takes, "--output", output]):
+        if status := main(["enroll", "word", takes, "--output", output, "--method", method]):
             sys.exit(status)
     return {}
 

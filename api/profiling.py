@@ -30,6 +30,7 @@ from earmark.spotter import Spotter, backend_for, figures_for, pipeline_for
 from earmark.trainer.audio import at_rate, audio_files, decode
 from earmark.trainer.base import BUNDLED, Base
 from earmark.trainer.enrolment import enroll
+from earmark.trainer.histogram import base as histogram_base
 from earmark.trainer.on_device import ROW_S, ROWS, Enroller
 
 MODES = ("stdin", "mic", "enroll", "serve")
@@ -105,6 +106,8 @@ def _listening(folder: Path, paths: list[str], profile: Profile, backend: str | 
         return _probe(folder, "listen", job | {"keywords": keywords}, **source)
 
     found, (tables, products) = run(paths), _inventory(sources, profile, rate, channels)
+    if histogram := next((keyword for keyword in sources.keywords if keyword.classifier), None):
+        histogram.save(folder / "example.kws")
     growth = {count: run([_example(folder)] * count) for count in GROWTH}
     figures = figures_for(sources, profile, rate, channels)
     figures |= {"memory": found["peak_rss_mb"], "cpu": found["cpu_per_audio_s"]}
@@ -187,20 +190,24 @@ def _by_graph(folder: Path, graph: Path, rate: int) -> Figures:
 
 
 def _enrolment(folder: Path, paths: list[str], profile: Profile, backend: str | None) -> Figures:
-    bundle = gather(paths).bundle
-    if bundle and ENROLL in bundle.manifest["files"]:
+    sources = gather(paths)
+    if (bundle := sources.bundle) is not None and ENROLL in bundle.manifest["files"]:
         bundle.read(ENROLL)
         found = _by_graph(folder, bundle.folder / ENROLL, bundle.manifest["sample_rate"])
-    elif backend == "onnxruntime" or (backend is None and profile.hardware.runtime != "python"):
+    elif not sources.has_histograms and (
+        backend == "onnxruntime" or (backend is None and profile.hardware.runtime != "python")
+    ):
         backends.choose(["onnxruntime"])
         (folder / ENROLL).write_bytes(contents.enrolment_part(Enroller(Base.load(), 48_000)).files[ENROLL])
         found = _by_graph(folder, folder / ENROLL, 48_000)
     elif backend in (None, "numpy"):
-        found = _probe(folder, "enroll", {"takes": str(samples.TAKES), "output": str(folder / "word.kws")})
+        method, base = ("histogram", histogram_base.BUNDLED) if sources.has_histograms else ("aligned", BUNDLED)
+        job = {"takes": str(samples.TAKES), "output": str(folder / "word.kws"), "method": method}
+        found = _probe(folder, "enroll", job)
         state = sum(decode(path).nbytes for path in audio_files(samples.TAKES))
-        found |= {"backend": "numpy", "storage_bytes": BUNDLED.stat().st_size, "state_bytes": state}
+        found |= {"backend": "numpy", "storage_bytes": base.stat().st_size, "state_bytes": state}
     else:
-        raise EarmarkError(f"enrolment does not run on {backend}; choose numpy or onnxruntime")
+        raise EarmarkError(f"enrolment does not run on {backend}; choose numpy, or onnxruntime for the default method")
     figures = {"storage": found["storage_bytes"] / 1e3, "state": found["state_bytes"] / 1e3}
     figures |= {"memory": found["peak_rss_mb"], "cpu": found["cpu_s"] / found["wall_s"], "delay": found["wall_s"] * 1e3}
     return found | {"budgets": judged(profile, figures, Host.here(), None, enrolment=True)}
@@ -222,6 +229,7 @@ def measure_footprint(
     if sys.platform == "win32":
         raise EarmarkError("the profiler cannot read peak memory on Windows; run it on Linux or macOS")
     device, paths = Profile.load(profile), [str(path) for path in listed(keywords)]
+    device = gather(paths).binding(device)
     with tempfile.TemporaryDirectory() as temporary:
         if mode == "enroll":
             found = _enrolment(Path(temporary), paths, device, backend)

@@ -10,8 +10,7 @@ from earmark.device.bundle import Blobs, Bundle
 from earmark.device.container import flattened
 from earmark.device.errors import EarmarkError
 from earmark.device.files import StrPath
-from earmark.device.keyword import Keyword
-from earmark.device.model import Model
+from earmark.device.keyword import AnyModel, Keyword
 from earmark.firmware_profiles.profile import Profile
 
 
@@ -27,17 +26,25 @@ class Sources(NamedTuple):
     def graphs(self) -> Bundle | None:
         return self.bundle if self.bundle and self.bundle.format != "tables" else None
 
+    @property
+    def has_histograms(self) -> bool:
+        return any(keyword.classifier for keyword in self.keywords) or bool(self.bundle and self.bundle.is_histogram)
+
     def profile(self, given: Profile | StrPath | None) -> Profile | None:
         """The one given, or else the bundle's own."""
         if given is not None:
-            return Profile.load(given)
-        return Profile.from_data(self.bundle.manifest["profile"]) if self.bundle else None
+            return self.binding(Profile.load(given))
+        return self.binding(Profile.from_data(self.bundle.manifest["profile"])) if self.bundle else None
+
+    def binding(self, profile: Profile) -> Profile:
+        """The budgets that apply to these keywords."""
+        return profile.without_delay() if self.has_histograms else profile
 
 
 def _stored_bytes(given: list[Keyword | Path]) -> int:
     """A file counts its size, and a `Keyword` its tables."""
     keywords = [one for one in given if isinstance(one, Keyword)]
-    owners: list[Model | Keyword] = [*{keyword.model.id: keyword.model for keyword in keywords}.values(), *keywords]
+    owners: list[AnyModel | Keyword] = [*{keyword.model.id: keyword.model for keyword in keywords}.values(), *keywords]
     tables = sum(array.nbytes for owner in owners for array in flattened(owner.tables()).values())
     return tables + sum(os.path.getsize(one) for one in given if isinstance(one, Path))
 

@@ -1,5 +1,6 @@
 """The public Spotter: the device's, on a back end chosen by name, within a profile's budget."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from earmark.device import spotter
@@ -22,7 +23,7 @@ def pipeline_for(sources: Sources, profile: Profile | None, sample_rate: int, ch
 def figures_for(sources: Sources, profile: Profile | None, sample_rate: int, channels: int) -> dict[str, float]:
     """What is known of the cost before anything runs."""
     if sources.graphs:
-        manifest, templates = sources.graphs.manifest, sum(len(keyword.blobs) for keyword in sources.blobs)
+        manifest, templates = sources.graphs.manifest, sum(len(keyword.blobs) or 1 for keyword in sources.blobs)
         return build_figures(templates, sources.storage_bytes, manifest["state_bytes"], manifest["delay_s"])
     pipeline = pipeline_for(sources, profile, sample_rate, channels)
     return build_figures(pipeline.slots, sources.storage_bytes, pipeline.state_bytes, pipeline.delay_s)
@@ -58,6 +59,7 @@ class Spotter(spotter.Spotter):
         sample_rate: int = SAMPLE_RATE,
         channels: int = 1,
         candidates: bool = False,
+        white_list: Iterable[str] | str = (),
         on_response: spotter.ResponseHandler | None = None,
         backend: str | None = None,
         profile: Profile | StrPath | None = None,
@@ -71,5 +73,6 @@ class Spotter(spotter.Spotter):
             _program(sources, self.profile, self.backend, sample_rate, channels),
             false_alarms_per_hour=false_alarms_per_hour,
             candidates=candidates,
+            white_list=white_list,
             on_response=on_response,
         )

@@ -4,7 +4,6 @@ The microphone is a real PortAudio stream on an ALSA device that reads a file.
 """
 
 import argparse
-import re
 import subprocess
 import sys
 import tempfile
@@ -17,15 +16,11 @@ from earmark import samples
 from earmark.device.features import SAMPLE_RATE
 from earmark.export.backends import installed
 from earmark.firmware_profiles.replay import file_microphone, replayed
+from earmark.probe import peak_rss_mb
 from earmark.trainer.base import BUNDLED
 
 EARMARK = [sys.executable, "-m", "earmark"]
 FORMATS = {"16 kHz mono": (16_000, 1), "48 kHz stereo": (48_000, 2)}
-
-
-def _peak_mb(process: subprocess.Popen[bytes]) -> float:
-    """From the kernel's high-water mark, which unlike `ru_maxrss` does not inherit the parent's."""
-    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0]) * 1024 / 1e6
 
 
 def _piped(command: list[str], pcm: bytes, repeats: list[int]) -> list[float]:
@@ -35,7 +30,7 @@ def _piped(command: list[str], pcm: bytes, repeats: list[int]) -> list[float]:
         for count in repeats:
             for _ in range(count):
                 process.stdin.write(pcm)
-            peaks.append(_peak_mb(process))
+            peaks.append(peak_rss_mb(process.pid))
     return peaks
 
 
@@ -45,7 +40,7 @@ def _from_microphone(command: list[str], pcm: bytes, folder: Path) -> float:
         assert process.stdout
         for _ in range(6):
             assert process.stdout.readline(), "the microphone did not open"
-        peak = _peak_mb(process)
+        peak = peak_rss_mb(process.pid)
         process.kill()
     return peak
 

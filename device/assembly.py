@@ -9,11 +9,13 @@ from typing import NamedTuple
 from earmark.device.backend import Backend, Machine, NumpyMachine
 from earmark.device.errors import EarmarkError
 from earmark.device.files import StrPath
-from earmark.device.keyword import Keyword
+from earmark.device.histogram.scorer import HistogramGroup
+from earmark.device.keyword import AnyModel, Keyword
 from earmark.device.model import Model
 from earmark.device.ops import NUMPY
-from earmark.device.pipeline import Pipeline
+from earmark.device.pipeline import Pipeline, state_bytes
 from earmark.device.scorer import Group, slot_tables
+from earmark.device.template import Template
 
 MAX_KEYWORDS = 1000
 Keywords = Iterable[Keyword | StrPath] | Keyword | StrPath
@@ -41,7 +43,7 @@ def listed(keywords: Keywords) -> Iterable[Keyword | StrPath]:
 def loaded(keywords: Keywords) -> list[Keyword]:
     """Keywords on one base share one copy of its model."""
     found: list[Keyword] = []
-    models: dict[str, Model] = {}
+    models: dict[str, AnyModel] = {}
     for given in listed(keywords):
         if len(found) == MAX_KEYWORDS:
             raise EarmarkError(f"a Spotter takes at most {MAX_KEYWORDS} keywords; split them between several")
@@ -54,17 +56,20 @@ def _places(keywords: Sequence[Keyword]) -> list[list[int]]:
     """The keywords of each group."""
     places = defaultdict(list)
     for place, keyword in enumerate(keywords):
-        places[keyword.model.id, keyword.members].append(place)
+        places[keyword.model.id, 0 if keyword.classifier else keyword.members].append(place)
     return list(places.values())
 
 
-def groups_of(keywords: Sequence[Keyword]) -> list[Group]:
+def groups_of(keywords: Sequence[Keyword]) -> list[Group | HistogramGroup]:
     if not keywords:
         raise EarmarkError("there are no keywords to listen for; give at least one")
-    groups = []
+    groups: list[Group | HistogramGroup] = []
     for number, places in enumerate(_places(keywords)):
-        first, slots = keywords[places[0]], sum(len(keywords[place].templates) for place in places)
-        groups.append(Group(first.model, first.members, slots, f".{number}" if number else ""))
+        own, suffix = [keywords[place] for place in places], f".{number}" if number else ""
+        if isinstance(model := own[0].model, Model):
+            groups.append(Group(model, own[0].members, sum(len(keyword.templates) for keyword in own), suffix))
+        else:
+            groups.append(HistogramGroup(model, [one.classifier for one in own if one.classifier], suffix))
     return groups
 
 
@@ -75,16 +80,17 @@ def assemble(keywords: Sequence[Keyword], pipeline: Pipeline, backend: Backend =
         templates = [(place, template) for place in places for template in keywords[place].templates]
         for slot, (place, template) in enumerate(templates):
             owners.append(place)
-            for name, table in group.named(slot_tables(NUMPY, template, pipeline.block_frames)).items():
-                values[name][slot] = table
+            if isinstance(template, Template):
+                for name, table in slot_tables(NUMPY, template, pipeline.block_frames).items():
+                    values[name + group.suffix][slot] = table
     return Program(
         backend(pipeline.listening, values),
         [keyword.name for keyword in keywords],
         [keyword.members for keyword in keywords],
         owners,
         list(pipeline.blank_state()),
-        pipeline.state_bytes,
+        state_bytes(values),
         pipeline.sample_rate,
         pipeline.channels,
-        pipeline.groups[0].model.shape.lag_frames,
+        pipeline.groups[0].lag_frames,
     )

@@ -6,8 +6,8 @@ from earmark.device import blob
 from earmark.device.blob import Status
 from earmark.device.errors import EarmarkError
 from earmark.device.files import StrPath, read_bytes
-from earmark.device.keyword import Keyword
-from earmark.device.model import Model
+from earmark.device.histogram.model import HistogramModel
+from earmark.device.keyword import AnyModel, Keyword
 from earmark.device.ops import NUMPY, Array
 from earmark.device.template import Template
 from earmark.device.vote import BAG_SIZES, MEMBERS
@@ -35,10 +35,13 @@ def fitted(data: bytes, size: int) -> Array:
 
 def blobs_of(keyword: Keyword) -> list[bytes]:
     """One for each template."""
-    return [blob.pack(NUMPY, keyword.model, template).tobytes() for template in keyword.templates]
+    model, templates = keyword.aligned("a blob")
+    return [blob.pack(NUMPY, model, template).tobytes() for template in templates]
 
 
-def template_of(data: bytes, model: Model, label: object) -> Template:
+def template_of(data: bytes, model: AnyModel, label: object) -> Template:
+    if isinstance(model, HistogramModel):
+        raise EarmarkError(f"{label}: {_WHY_NOT[Status.OTHER_BASE]}")
     stated = int.from_bytes(data[blob.MEMBERS_AT : blob.MEMBERS_AT + 1])
     members = stated if stated in BAG_SIZES else MEMBERS
     faults, template = blob.unpack(NUMPY, model, members, fitted(data, blob.blob_bytes(model, members)))

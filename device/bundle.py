@@ -15,13 +15,13 @@ from earmark.device.blob_files import check_status, fitted
 from earmark.device.container import MAX_BYTES, Header, StoredArrays
 from earmark.device.errors import EarmarkError
 from earmark.device.files import StrPath, read_bytes
-from earmark.device.keyword import Keyword, check_name
-from earmark.device.model import Model
+from earmark.device.histogram.model import HistogramModel
+from earmark.device.keyword import AnyModel, Keyword, check_name, stored_model
 
 MANIFEST, TABLES, LAYOUT, ENROLL = "manifest.json", "tables.bin", "layout.json", "enroll.onnx"
-VERSION = 1
+VERSION = 2
+"""Only the histogram method needs it: such a bundle has its keywords built in, and no `load` graph."""
 FORMATS = ("onnx", "tflite", "tables")
-GRAPHS = ("step", "verify", "load", "start")
 
 
 class Blobs(NamedTuple):
@@ -48,6 +48,7 @@ class Bundle:
             if self.manifest["crc32"] != manifest_checksum(self.manifest):
                 raise ValueError("wrong checksum")
             self.format: str = self.manifest["format"]
+            self.is_histogram = self.manifest.get("method") == HistogramModel.method
 
     @contextmanager
     def _checked(self, name: str) -> Iterator[None]:
@@ -65,14 +66,14 @@ class Bundle:
                 raise ValueError("wrong checksum")
         return data
 
-    def tables(self) -> tuple[Model, list[Keyword]]:
+    def tables(self) -> tuple[AnyModel, list[Keyword]]:
         """What a `tables` bundle holds."""
         data, arrays = self.read(TABLES), StoredArrays()
         with self._checked(LAYOUT):
             layout = json.loads(self.read(LAYOUT))
             for table in layout["tables"]:
                 arrays.add(table["name"], table["type"], table["shape"], data, table["offset"])
-            model, headers = Model.from_stored(layout, arrays), enumerate(layout["keywords"])
+            model, headers = stored_model(layout, arrays), enumerate(layout["keywords"])
             return model, [Keyword.from_stored(model, header, arrays, f"keyword.{n}.") for n, header in headers]
 
     def blobs(self) -> list[Blobs]:
@@ -82,10 +83,14 @@ class Bundle:
     def program(self, keywords: Sequence[Blobs], running: Callable[[Mapping[str, bytes], Values], Machine]) -> Program:
         """The graphs, started and loaded as an app would."""
         manifest, owners = self.manifest, list[int]()
-        machine = running({name: self.read(f"{name}.{self.format}") for name in GRAPHS}, {})
+        graphs = ["step", "verify", "start", *([] if self.is_histogram else ["load"])]
+        machine = running({name: self.read(f"{name}.{self.format}") for name in graphs}, {})
         machine.run("start")
         for place, keyword in enumerate(keywords):
             check_name(keyword.name)
+            if self.is_histogram and keyword.blobs:
+                raise EarmarkError(f"{keyword.label}: histogram graphs have their keywords built in; leave it out")
+            owners += [place] * self.is_histogram
             for data in keyword.blobs:
                 machine.set("blob", fitted(data, manifest["blob_bytes"]))
                 machine.set("slot", np.array([len(owners)], np.int32))
@@ -93,5 +98,7 @@ class Bundle:
                 check_status(int(machine.get("status")[0]), keyword.label)
                 owners.append(place)
         names, members = [keyword.name for keyword in keywords], [manifest["members"]] * len(keywords)
+        if self.is_histogram:
+            members = [keyword["members"] for keyword in manifest["keywords"]]
         state = manifest["state"], manifest["state_bytes"]
         return Program(machine, names, members, owners, *state, manifest["sample_rate"], 1, manifest["lag_frames"])

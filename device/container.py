@@ -15,11 +15,12 @@ from earmark.device.files import StrPath, replacing
 from earmark.device.int8 import Int8
 from earmark.device.ops import Array
 
-VERSION = 1
+VERSION = 2
+"""Only the histogram method needs it. Other files are written as version 1, which earlier releases open."""
 MAX_BYTES = 256 << 20
 _PREFIX = struct.Struct("<8sII")
 _CHECKSUM = struct.Struct("<I")
-_DTYPES = {"int8": "i1", "float32": "<f4"}
+_DTYPES = {"int8": "i1", "int16": "<i2", "float32": "<f4"}
 
 T = TypeVar("T")
 Header = dict[str, Any]
@@ -38,6 +39,9 @@ class StoredArrays(dict[str, Array]):
 
     def floats(self, name: str, *shape: int) -> Array:
         return self._checked(name, np.float32, shape)
+
+    def indices(self, name: str, *shape: int) -> Array:
+        return self._checked(name, np.int16, shape)
 
     def int8(self, name: str, *shape: int) -> Int8:
         values = self._checked(name, np.int8, shape)
@@ -58,6 +62,14 @@ def flattened(tables: Tables) -> dict[str, Array]:
     return arrays
 
 
+def checksum(settings: str, tables: Tables) -> str:
+    """Equal for equal models, whichever file they came from."""
+    digest = zlib.crc32(settings.encode())
+    for array in flattened(tables).values():
+        digest = zlib.crc32(array.tobytes(), digest)
+    return f"{digest:08x}"
+
+
 def stored_bytes(array: Array) -> bytes:
     return bytes(array.astype(_DTYPES[array.dtype.name]).tobytes())
 
@@ -73,7 +85,7 @@ class Container:
         layout = [[name, array.dtype.name, array.shape] for name, array in arrays.items()]
         text = json.dumps(header | {"arrays": layout}).encode()
         data = map(stored_bytes, arrays.values())
-        body = b"".join([_PREFIX.pack(self.magic, VERSION, len(text)), text, *data])
+        body = b"".join([_PREFIX.pack(self.magic, VERSION if "method" in header else 1, len(text)), text, *data])
         with replacing(path) as file:
             file.write(body)
             file.write(_CHECKSUM.pack(zlib.crc32(body)))

@@ -7,9 +7,13 @@ from typing import NamedTuple
 from earmark.device.container import Container, Header, StoredArrays, Tables
 from earmark.device.errors import EarmarkError
 from earmark.device.files import StrPath
+from earmark.device.histogram.classifier import Classifier
+from earmark.device.histogram.model import HistogramModel
 from earmark.device.model import Model
 from earmark.device.template import Template
 
+AnyModel = Model | HistogramModel
+METHODS = (Model.method, HistogramModel.method)
 MAX_NAME_CHARACTERS = 200
 MAX_TEMPLATES = 4
 KEYWORD_FILE = Container(b"EARMARKK", "keyword file", "make one with `earmark enroll`")
@@ -43,13 +47,19 @@ def check_name(name: str) -> None:
         raise EarmarkError(f"the name {name!a} holds a line break, a control code or invalid text; choose another")
 
 
+def stored_model(header: Header, arrays: StoredArrays) -> AnyModel:
+    is_histogram = header.get("method") == HistogramModel.method
+    return HistogramModel.from_stored(arrays) if is_histogram else Model.from_stored(header, arrays)
+
+
 @dataclass(frozen=True, eq=False)
 class Keyword:
     """An immutable value. It holds the model it was enrolled on, and no audio."""
 
     name: str
-    model: Model = field(repr=False)
-    templates: tuple[Template, ...] = field(repr=False)
+    model: AnyModel = field(repr=False)
+    templates: tuple[Template | Classifier, ...] = field(repr=False)
+    """One for each voice, or the histogram method's one classifier for them all."""
     takes: tuple[Take, ...] = field(repr=False, default=())
     negatives: int = 0
     """How many recordings it was taught to ignore."""
@@ -59,6 +69,20 @@ class Keyword:
         check_name(self.name)
         if not 1 <= len(self.templates) <= MAX_TEMPLATES or len({one.members for one in self.templates}) > 1:
             raise EarmarkError(f"{self.name}: a keyword has 1 to {MAX_TEMPLATES} templates, with one bag size")
+
+    @property
+    def method(self) -> str:
+        return self.model.method
+
+    @property
+    def classifier(self) -> Classifier | None:
+        return first if isinstance(first := self.templates[0], Classifier) else None
+
+    def aligned(self, job: str) -> tuple[Model, list[Template]]:
+        """Its model and templates, for a `job` that only the default method can do."""
+        if not isinstance(self.model, Model):
+            raise EarmarkError(f"{self.name}: {job} is not for histogram keywords; enrol it without --method histogram")
+        return self.model, [one for one in self.templates if isinstance(one, Template)]
 
     @property
     def members(self) -> int:
@@ -77,19 +101,25 @@ class Keyword:
     def header(self) -> Header:
         takes = [{key: value for key, value in take._asdict().items() if key != "source"} for take in self.takes]
         learnt = {"takes": takes, "negatives": self.negatives, "room": self.room and self.room._asdict()}
-        return {"name": self.name, "templates": len(self.templates), **learnt}
+        layout = {"layout": self.classifier.layout._asdict()} if self.classifier else {}
+        return {"name": self.name, "templates": len(self.templates), **learnt, **layout}
 
     def tables(self, prefix: str = "") -> Tables:
         """Its own tables, without the model's."""
         return {
             f"{prefix}template.{index}.{name}": table
             for index, template in enumerate(self.templates)
-            for name, table in template._asdict().items()
+            for name, table in template.tables().items()
         }
 
     @classmethod
-    def from_stored(cls, model: Model, header: Header, arrays: StoredArrays, prefix: str = "") -> "Keyword":
-        templates = (Template.from_stored(model, arrays, f"{prefix}template.{n}.") for n in range(header["templates"]))
+    def from_stored(cls, model: AnyModel, header: Header, arrays: StoredArrays, prefix: str = "") -> "Keyword":
+        templates = (
+            Template.from_stored(model, arrays, own)
+            if isinstance(model, Model)
+            else Classifier.from_stored(model, header, arrays, own)
+            for own in (f"{prefix}template.{number}." for number in range(header["templates"]))
+        )
         takes = (
             Take(float(take["duration_s"]), float(take["consistency"]), bool(take["used"]), int(take["template"]))
             for take in header["takes"]
@@ -103,6 +133,6 @@ class Keyword:
     @classmethod
     def load(cls, path: StrPath) -> "Keyword":
         def build(header: Header, arrays: StoredArrays) -> "Keyword":
-            return cls.from_stored(Model.from_stored(header, arrays), header, arrays)
+            return cls.from_stored(stored_model(header, arrays), header, arrays)
 
         return KEYWORD_FILE.read(path, build)

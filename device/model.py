@@ -1,14 +1,13 @@
 """The part of a base model that listens: front end, encoder and Gaussian mixture."""
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from earmark.device.container import Header, StoredArrays, Tables
+from earmark.device.container import Header, StoredArrays, Tables, checksum
 from earmark.device.encoder import STRIDE, EncoderShape, Layer, encode
 from earmark.device.features import HOP_SAMPLES, SAMPLE_RATE, FrontEnd
 from earmark.device.int8 import Int8, dequantize
@@ -38,6 +37,7 @@ class StoredLayer(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    method: ClassVar[str] = "aligned"
     front: FrontEnd
     shape: EncoderShape
     layers: tuple[StoredLayer, ...]
@@ -50,12 +50,7 @@ class Model:
 
     @cached_property
     def id(self) -> str:
-        """Equal for equal models, whichever file they came from."""
-        digest = zlib.crc32(repr(sorted(asdict(self.front).items()) + sorted(asdict(self.shape).items())).encode())
-        for weight, bias in (*self.layers, self.mixture):
-            for array in (*weight, bias):
-                digest = zlib.crc32(array.tobytes(), digest)
-        return f"{digest:08x}"
+        return checksum(repr(sorted(asdict(self.front).items()) + sorted(asdict(self.shape).items())), self.tables())
 
     def header(self) -> Header:
         return {"front_end": asdict(self.front), "encoder": asdict(self.shape)}

@@ -7,32 +7,40 @@ an exported pipeline creates with `start` and fills with `load`. docs/exports.md
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from earmark.device import blob, decision
-from earmark.device.alignment import HISTORY_FRAMES
 from earmark.device.backend import Stage, Values
 from earmark.device.encoder import FRAME_S, FRAME_SAMPLES
 from earmark.device.features import SAMPLE_RATE
+from earmark.device.histogram.scorer import HistogramGroup
 from earmark.device.ops import Array, Ops
 from earmark.device.resampling import Resampler
-from earmark.device.response import MAX_MARGIN_FRAMES, PEAK_AFTER_FRAMES, WINDOW_FRAMES
-from earmark.device.scorer import Group, Scorer, slot_tables
+from earmark.device.scorer import Group, slot_tables
 
 DEFAULT_FALSE_ALARMS_PER_HOUR = 0.5
 BLOCK_FRAMES = 4
 _IN_SECONDS = np.array([1, FRAME_S, FRAME_S, 1, 1], np.float32)
 
 
+def state_bytes(values: Values) -> int:
+    """All that a host holds between blocks, apart from the model's weights."""
+    return sum(value.nbytes for value in values.values())
+
+
 @dataclass(frozen=True)
 class Pipeline:
-    groups: Sequence[Group]
+    groups: Sequence[Group | HistogramGroup]
     """Slots are numbered through the groups in order."""
     sample_rate: int = SAMPLE_RATE
     channels: int = 1
     block_frames: int = BLOCK_FRAMES
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "block_frames", math.lcm(self.block_frames, *(one.tick_frames for one in self.groups)))
 
     @cached_property
     def resampler(self) -> Resampler:
@@ -45,8 +53,8 @@ class Pipeline:
     @property
     def delay_s(self) -> float:
         """The longest from a word's end, at its enrolled pace, to the end of the block that reports it."""
-        lag = max(group.model.shape.lag_frames for group in self.groups)
-        return (MAX_MARGIN_FRAMES + lag + PEAK_AFTER_FRAMES + self.block_frames) * FRAME_S + self.resampler.delay_s
+        wait = max(group.wait_frames + group.lag_frames for group in self.groups)
+        return (wait + self.block_frames) * FRAME_S + self.resampler.delay_s
 
     def blank_state(self) -> Values:
         state = decision.blank_state(self.slots) | {"queue": np.zeros((self.slots, self.block_frames, 1), np.float32)}
@@ -55,11 +63,12 @@ class Pipeline:
         return state | {name: v for group in self.groups for name, v in group.blank_state(self.block_frames).items()}
 
     def blank_values(self) -> Values:
-        memory = max(group.model.shape.memory_frames for group in self.groups) + WINDOW_FRAMES + HISTORY_FRAMES + 16
+        memory = max(group.memory_frames for group in self.groups)
         values = self.blank_state() | {
             "audio": np.zeros(self.resampler.input_samples, np.float32),
             "rates": np.full(self.slots, DEFAULT_FALSE_ALARMS_PER_HOUR, np.float32),
             "switches": np.ones(self.slots, np.float32),
+            "floors": np.zeros((self.slots, 1, 1), np.float32),
             "teams": np.arange(self.slots, dtype=np.float32),
             "compete": np.ones(1, np.float32),
             "silence_blocks": np.array([math.ceil(memory / self.block_frames)], np.int32),
@@ -68,12 +77,13 @@ class Pipeline:
 
     @property
     def state_bytes(self) -> int:
-        """All that a host holds between blocks, apart from the model's weights."""
-        return sum(value.nbytes for value in self.blank_values().values())
+        return state_bytes(self.blank_values())
 
     def start_values(self) -> Values:
         """What an exported pipeline's `start` gives. It has one group."""
         (group,) = self.groups
+        if isinstance(group, HistogramGroup):
+            return self.blank_values()
         empty = np.zeros(blob.blob_bytes(group.model, group.members), np.uint8)
         return self.blank_values() | {"blob": empty, "slot": np.zeros(1, np.int32)}
 
@@ -82,13 +92,16 @@ class Pipeline:
         return {"step": stages.step, "verify": stages.verify}
 
     def exported(self, ops: Ops) -> dict[str, Stage]:
-        return self.listening(ops) | {"load": lambda values: _load(ops, self, values)}
+        (group,) = self.groups
+        loading = {"load": partial(_load, ops, group, self.block_frames)} if isinstance(group, Group) else {}
+        return {**self.listening(ops), **loading}
 
 
 class _Stages:
     def __init__(self, ops: Ops, pipeline: Pipeline) -> None:
         self._ops, self._pipeline, self._resample = ops, pipeline, pipeline.resampler.bind(ops)
-        self._scorers = [Scorer(ops, group) for group in pipeline.groups]
+        self._scorers = [group.scorer(ops) for group in pipeline.groups]
+        self._slots = [slice(*pair) for pair in pairwise([0, *accumulate(group.slots for group in pipeline.groups)])]
 
     def _joined(self, per_group: Sequence[Array]) -> Array:
         return per_group[0] if len(per_group) == 1 else self._ops.concat(per_group)
@@ -97,8 +110,8 @@ class _Stages:
         ops, peaks = self._ops, []
         past, samples = self._resample(values.get("resampler"), values["audio"])
         after = {} if past is None else {"resampler": past}
-        for scorer in self._scorers:
-            state, found = scorer.step(values, samples)
+        for scorer, slots in zip(self._scorers, self._slots, strict=True):
+            state, found = scorer.step(values, samples, values["floors"][slots])
             after |= state
             peaks.append(found)
         after["queue"] = queue = ops.astype(self._joined(peaks), np.float32) * values["switches"][:, None, None]
@@ -108,11 +121,10 @@ class _Stages:
 
     def _judge(self, values: Values, slot: Array, frame: Array, threshold: Array) -> Array:
         """A graph cannot branch, so every group judges its nearest slot, and the right group's row is kept."""
-        ops, first, row = self._ops, 0, None
-        for group, scorer in zip(self._pipeline.groups, self._scorers, strict=True):
-            own = scorer.judge(values, ops.clip(slot - first, 0, group.slots - 1)[0], frame, threshold)
-            row = own if row is None else ops.where(slot >= first, own, row)
-            first += group.slots
+        ops, row = self._ops, None
+        for scorer, slots in zip(self._scorers, self._slots, strict=True):
+            own = scorer.judge(values, (ops.clip(slot, slots.start, slots.stop - 1) - slots.start)[0], frame, threshold)
+            row = own if row is None else ops.where(slot >= slots.start, own, row)
         return ops.concat((ops.astype(slot, np.float32), row))
 
     def verify(self, values: Values) -> Values:
@@ -136,12 +148,11 @@ class _Stages:
         }
 
 
-def _load(ops: Ops, pipeline: Pipeline, values: Values) -> Values:
-    (group,) = pipeline.groups
+def _load(ops: Ops, group: Group, block_frames: int, values: Values) -> Values:
     faults, template = blob.unpack(ops, group.model, group.members, values["blob"])
     slot, slots = ops.astype(values["slot"], np.int64), np.arange(group.slots)
     status = ops.first_of([*faults, (slot < 0) | (slot >= group.slots)])
     rows = ops.where((slot == slots) & (status == 0), group.slots, slots)
-    tables = slot_tables(ops, template, pipeline.block_frames)
+    tables = slot_tables(ops, template, block_frames)
     filled = {name: ops.take(ops.concat((values[name], table[None])), rows) for name, table in tables.items()}
     return filled | {"status": status}

@@ -45,7 +45,7 @@ def response_curve(ops: Ops, weighed: Array, band: Array) -> Array:
     return ops.reshape(sums, (*weighed.shape[:-2], -1, 1))
 
 
-def peaks(ops: Ops, curve: Array, floor: float = 0.0) -> Array:
+def peaks(ops: Ops, curve: Array, floor: Array = 0.0) -> Array:
     """Whether each frame completes a peak above `floor`. The first frames of `curve` are only context."""
     highest = ops.max(ops.windows(curve, len(_CLEARANCE)) + _CLEARANCE, -1, True)
     return curve[..., PEAK_BEFORE_FRAMES:-PEAK_AFTER_FRAMES, :] >= ops.maximum(highest, floor)
@@ -57,8 +57,12 @@ def rising(ops: Ops, curve: Array) -> Array:
     return ops.max(curve[:, -PEAK_AFTER_FRAMES:], 1) > ops.relu(before)
 
 
+def global_features(ops: Ops, high: Array, low: Array, mean: Array, variance: Array) -> Array:
+    """A curve's maximum, minimum, mean and range, each over its deviation. Each is given as [..., 1]."""
+    return ops.concat((high, low, mean, high - low), -1) / ops.sqrt(variance)
+
+
 def curve_features(ops: Ops, curve: Array) -> Array:
-    """[batch, time] to the curve's maximum, minimum, mean and range, each over its deviation."""
+    """The global features of [batch, time]."""
     mean, high, low = ops.mean(curve, 1, True), ops.max(curve, 1, True), ops.min(curve, 1, True)
-    deviation = ops.sqrt(ops.mean((curve - mean) * (curve - mean), 1, True) + 0.01)
-    return ops.concat((high, low, mean, high - low), 1) / deviation
+    return global_features(ops, high, low, mean, ops.mean((curve - mean) * (curve - mean), 1, True) + 0.01)

@@ -41,6 +41,27 @@ class Group(NamedTuple):
     suffix: str = ""
     """Ends the names of its values, when a Spotter has several groups."""
 
+    @property
+    def tick_frames(self) -> int:
+        """A block is a whole number of these."""
+        return 1
+
+    @property
+    def lag_frames(self) -> int:
+        return self.model.shape.lag_frames
+
+    @property
+    def wait_frames(self) -> int:
+        """The longest from a word's end, at its enrolled pace, to its proposal, less the lag."""
+        return response.MAX_MARGIN_FRAMES + response.PEAK_AFTER_FRAMES
+
+    @property
+    def memory_frames(self) -> int:
+        return self.model.shape.memory_frames + response.WINDOW_FRAMES + alignment.HISTORY_FRAMES + 16
+
+    def scorer(self, ops: Ops) -> "Scorer":
+        return Scorer(ops, self)
+
     def named(self, values: Values) -> Values:
         return {name + self.suffix: value for name, value in values.items()}
 
@@ -79,8 +100,8 @@ class Scorer:
         self._state = list(group.blank_state(1))
         self._tables = ("histogram_weights" + group.suffix, "band" + group.suffix)
 
-    def step(self, values: Values, samples: Array) -> tuple[Values, Array]:
-        """The next state, and [slots, block frames, 1]: true where a slot's curve has just shown a peak."""
+    def step(self, values: Values, samples: Array, floors: Array) -> tuple[Values, Array]:
+        """The next state, and [slots, block frames, 1]: true where a slot's curve has just peaked above its floor."""
         ops, network = self._ops, self._network
         history, curve, weighed_past, samples_past, *encoder_past = [values[name] for name in self._state]
         samples_past, power = spectra(ops, network.front, samples_past, samples)
@@ -90,7 +111,7 @@ class Scorer:
         history = ops.concat((history[count:], frames))
         curve = ops.concat((curve[:, count:], response.response_curve(ops, weighed, values[self._tables[1]])), 1)
         state = dict(zip(self._state, (history, curve, weighed_past, samples_past, *encoder_past), strict=True))
-        return state, response.peaks(ops, curve[:, -(count + _PEAK_CONTEXT) :])
+        return state, response.peaks(ops, curve[:, -(count + _PEAK_CONTEXT) :], floors)
 
     def rising(self, values: Values) -> Array:
         return response.rising(self._ops, values["curve" + self._suffix][:, :, 0])

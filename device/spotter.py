@@ -1,7 +1,7 @@
 """The host: it feeds blocks to the stages and turns their rows into detections."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from typing import Self
@@ -18,6 +18,8 @@ from earmark.device.pipeline import DEFAULT_FALSE_ALARMS_PER_HOUR
 
 FLUSH_S = 0.64
 """Silence after the stream: enough for the longest margin, the encoder's lag and the wait for a peak."""
+WHITE_LIST_FLOOR = -0.5
+"""How far the response curve may peak below its threshold, in units of the first stage's margin."""
 Rates = float | Mapping[str, float]
 """False alarms an hour: for every keyword, or by name. A keyword that is not named has the default."""
 ResponseHandler = Callable[[float, Array], None]
@@ -51,6 +53,7 @@ class Spotter:
         *,
         false_alarms_per_hour: Rates = DEFAULT_FALSE_ALARMS_PER_HOUR,
         candidates: bool = False,
+        white_list: Iterable[str] | str = (),
         on_response: ResponseHandler | None = None,
     ) -> None:
         self._program, self._machine = program, program.machine
@@ -66,6 +69,8 @@ class Spotter:
         self.rates: dict[str, float] = {}
         self.set_rates(DEFAULT_FALSE_ALARMS_PER_HOUR)
         self.set_rates(false_alarms_per_hour)
+        for name in [white_list] if isinstance(white_list, str) else white_list:
+            self.white_list(name, True)
         for _ in range(self._machine.get("silence_blocks")[0]):
             self._machine.run("step")
         self._silence = {name: self._machine.get(name).copy() for name in program.state}
@@ -84,8 +89,15 @@ class Spotter:
 
     def switch(self, name: str, on: bool) -> None:
         """Stop or resume listening for a keyword, from the next block on."""
-        self._check_known(name)
-        self._change("switches", np.flatnonzero([self.names[owner] == name for owner in self._owners]), on)
+        self._change("switches", self._slots_of(name), on)
+
+    def white_list(self, name: str, on: bool) -> None:
+        """Widen a keyword's first stage, so that nearly every utterance of it is judged, at more CPU."""
+        slots = self._slots_of(name)
+        try:
+            self._change("floors", slots, WHITE_LIST_FLOOR * on)
+        except KeyError:
+            raise EarmarkError("the bundle's graphs have no white list; export it again") from None
 
     def process(self, chunk: Chunk) -> list[Detection]:
         """Take the next samples: an int16 or float array, or little-endian 16-bit bytes, of any length."""
@@ -123,6 +135,10 @@ class Spotter:
     def _check_known(self, name: str) -> None:
         if name not in self.members:
             raise EarmarkError(f"there is no keyword {name!r}; choose from {', '.join(map(repr, self.members))}")
+
+    def _slots_of(self, name: str) -> Array:
+        self._check_known(name)
+        return np.flatnonzero([self.names[owner] == name for owner in self._owners])
 
     def _change(self, name: str, where: Array, to: Array) -> None:
         value = self._machine.get(name).copy()

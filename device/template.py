@@ -2,15 +2,13 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from earmark.device.alignment import ROWS
-from earmark.device.container import StoredArrays
+from earmark.device.container import StoredArrays, Tables
 from earmark.device.int8 import Int8, dequantize
 from earmark.device.model import Model
 from earmark.device.ops import NUMPY, Array, Ops
 from earmark.device.response import PARTS, WINDOW_FRAMES
-from earmark.device.vote import BAG_SIZES, KNOTS, feature_count, median, rate_scores
+from earmark.device.vote import BAG_SIZES, KNOTS, false_alarms_at, feature_count, median, stricter
 
 COPIES = 96
 INT8_TABLES = ("frames", "histogram_weights", "member_weights", "copy_margins")
@@ -58,11 +56,13 @@ class Template(NamedTuple):
     def false_alarms_per_hour(self, ops: Ops = NUMPY) -> Array:
         """[1]: the expected false alarms at the rate that catches nine in ten of the noisy copies."""
         lowest = -ops.top_k(-median(ops, dequantize(ops, self.copy_margins)), COPIES // 10 + 1)[0][-1:]
-        return ops.exp(ops.minimum(rate_scores(ops, lowest, self.calibration) * -float(np.log(10)), 20.0))
+        return false_alarms_at(ops, lowest, self.calibration)
 
     def stricter(self, shift: float) -> "Template":
-        """For audio that gives 10 ** `shift` times the false alarms that it was calibrated on."""
-        return self._replace(calibration=self.calibration - np.array([[0], [shift]], np.float32))
+        return self._replace(calibration=stricter(self.calibration, shift))
+
+    def tables(self) -> Tables:
+        return self._asdict()
 
     @classmethod
     def from_stored(cls, model: Model, arrays: StoredArrays, prefix: str) -> "Template":

@@ -46,3 +46,12 @@ def rate_scores(ops: Ops, margins: Array, calibration: Array) -> Array:
     low, high = np.zeros(KNOTS - 1, np.float32), np.ones(KNOTS - 1, np.float32)
     low[0], high[-1] = NEVER, -NEVER
     return scores[0] + ops.sum(ops.clip(progress, low, high) * (scores[1:] - scores[:-1]), -1)
+
+
+def false_alarms_at(ops: Ops, margins: Array, calibration: Array) -> Array:
+    return ops.exp(ops.minimum(rate_scores(ops, margins, calibration) * -float(np.log(10)), 20.0))
+
+
+def stricter(calibration: Array, shift: float) -> Array:
+    """For audio that gives 10 ** `shift` times the false alarms that it was calibrated on."""
+    return calibration - np.array([[0], [shift]], np.float32)

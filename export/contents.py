@@ -11,9 +11,9 @@ from earmark.device import bundle
 from earmark.device.blob import blob_bytes
 from earmark.device.blob_files import blobs_of
 from earmark.device.container import Header
-from earmark.device.keyword import Keyword
-from earmark.device.model import Model
+from earmark.device.keyword import AnyModel, Keyword
 from earmark.device.pipeline import Pipeline
+from earmark.device.scorer import Group
 from earmark.export.backends import RUNS, written
 from earmark.export.flat_tables import named_arrays, table_files
 from earmark.export.graph import Graph
@@ -25,7 +25,7 @@ _GRAPHS_README = """\
 Keep a table of named arrays. To run a graph, feed each input from the table, and store each output under its name
 less any `next_` in front.
 
-1. Run `start`. For each keyword, set `blob` and `slot`, run `load`, and check that `status` is 0.
+1. Run `start`. {loading}
 2. Feed `silence_blocks` blocks of zeros. Do the same to end a stream.
 3. To feed a block, set `audio` (mono floats from -1 to 1) and run `step`. While `pending` is above 0, run `verify`.
 4. After each `verify`, `detection` is slot (-1 for none), start and end in seconds ago, score and votes.
@@ -33,6 +33,8 @@ less any `next_` in front.
 `rates` holds each slot's false alarms an hour, and `switches` turns each slot on or off.
 ONNX Runtime reports usage unless `ORT_DISABLE_TELEMETRY=1` is set before it loads.
 """
+_LOADING = "For each keyword, set `blob` and `slot`, run `load`, and check that `status` is 0."
+_BUILT_IN = "The keywords are built in, one a slot, in the manifest's order."
 _TABLES_README = """\
 `tables.bin` holds every table. `layout.json` and `earmark_tables.h` say where each one is.
 To listen with it: `earmark listen --keyword THIS_FOLDER`.
@@ -48,7 +50,7 @@ class Part(NamedTuple):
     state_bytes: int
 
 
-def table_bytes(models: Sequence[Model], keywords: Sequence[Keyword]) -> dict[str, int]:
+def table_bytes(models: Sequence[AnyModel], keywords: Sequence[Keyword]) -> dict[str, int]:
     """Each table with its scales. The keywords' are added up."""
     sizes = Counter[str]()
     for model in models:
@@ -66,7 +68,8 @@ def listening_part(form: str, pipeline: Pipeline, keywords: Sequence[Keyword]) -
         files, stored = table_files(group.model, keywords), sum(len(keyword.templates) for keyword in keywords)
     else:
         files, stored = {f"{name}.{form}": written(RUNS[form], graph) for name, graph in graphs.items()}, 0
-    storage = sum(map(len, files.values())) + (group.slots - stored) * blob_bytes(group.model, group.members)
+    blobs = (group.slots - stored) * blob_bytes(group.model, group.members) if isinstance(group, Group) else 0
+    storage = sum(map(len, files.values())) + blobs
     return Part(files, graphs, storage, pipeline.state_bytes)
 
 
@@ -88,7 +91,8 @@ def _notes(form: str, pipeline: Pipeline) -> Files:
         f"{pipeline.resampler.input_samples} samples, with {pipeline.slots} slots. `manifest.json` lists the keywords."
     )
     ending = "`reference/vectors.json` says what a correct host finds. Earmark's `docs/exports.md` has the details.\n"
-    readme = f"{summary}\n\n{_TABLES_README if form == 'tables' else _GRAPHS_README}\n{ending}"
+    graphs = _GRAPHS_README.format(loading=_LOADING if isinstance(pipeline.groups[0], Group) else _BUILT_IN)
+    readme = f"{summary}\n\n{_TABLES_README if form == 'tables' else graphs}\n{ending}"
     licences = [file for file in distribution("earmark").files or () if file.name in ("LICENSE", "NOTICE")]
     return {"README.md": readme.encode()} | {file.name: file.read_binary() for file in licences}
 
@@ -101,19 +105,23 @@ def bundle_files(
     files = {name: data for part in parts for name, data in part.files.items()} | extras | _notes(form, pipeline)
     listed = []
     for number, keyword in enumerate(keywords):
-        own = {f"keywords/{number}-{n}.blob": data for n, data in enumerate(blobs_of(keyword)) if form != "tables"}
+        blobs = [] if form == "tables" or keyword.classifier else blobs_of(keyword)
+        own = {f"keywords/{number}-{n}.blob": data for n, data in enumerate(blobs)}
         files |= own
-        listed.append({"name": keyword.name, "templates": len(keyword.templates), "blobs": list(own)})
+        listed.append(
+            {"name": keyword.name, "templates": len(keyword.templates), "members": keyword.members, "blobs": list(own)}
+        )
+    by_method: Header = {"version": bundle.VERSION, "method": group.model.method}
+    if isinstance(group, Group):
+        by_method = {"version": 1, "members": group.members, "blob_bytes": blob_bytes(group.model, group.members)}
     manifest = {
-        "version": bundle.VERSION,
+        **by_method,
         "format": form,
         "base": group.model.id,
         "sample_rate": pipeline.sample_rate,
         "block_samples": pipeline.resampler.input_samples,
         "slots": group.slots,
-        "members": group.members,
-        "blob_bytes": blob_bytes(group.model, group.members),
-        "lag_frames": group.model.shape.lag_frames,
+        "lag_frames": group.lag_frames,
         "delay_s": pipeline.delay_s,
         "storage_bytes": parts[0].storage_bytes,
         "state_bytes": pipeline.state_bytes,

@@ -30,29 +30,34 @@ ANY_PROPOSAL = 1e30
 
 
 class Reference(NamedTuple):
-    keyword: Keyword
+    keywords: Sequence[Keyword]
+    """One template, which ships as a blob; or a histogram bundle's own keywords."""
     rate: float
     speech: bytes
     takes: Sequence[bytes]
 
     @classmethod
-    def of(cls, takes: Path, speech: Path, keyword: Keyword, is_spoken: bool, sample_rate: int) -> "Reference":
+    def of(
+        cls, takes: Path, speech: Path, keywords: Sequence[Keyword], is_spoken: bool, sample_rate: int
+    ) -> "Reference":
         def pcm(path: Path) -> bytes:
             return as_pcm(at_rate(decode(path), sample_rate))
 
         rate = DEFAULT_FALSE_ALARMS_PER_HOUR if is_spoken else ANY_PROPOSAL
-        keyword = replace(keyword, templates=keyword.templates[:1])
-        return cls(keyword, rate, pcm(speech), [pcm(path) for path in audio_files(takes)])
+        keywords = [replace(keyword, templates=keyword.templates[:1]) for keyword in keywords]
+        return cls(keywords, rate, pcm(speech), [pcm(path) for path in audio_files(takes)])
 
     def heard(self, program: Program, candidates: bool) -> list[Detection]:
         spotter = Spotter(program, false_alarms_per_hour=self.rate, candidates=candidates)
         return spotter.process(self.speech) + spotter.flush()
 
     def files(self, pipeline: Pipeline, with_takes: bool) -> dict[str, bytes]:
-        found, rate = self.heard(_in_python([self.keyword], pipeline), candidates=False), pipeline.sample_rate
-        detections = [{key: asdict(one)[key] for key in ("start", "end", "score", "votes")} for one in found]
-        files = {"reference/speech.wav": wav_bytes(self.speech, rate), BLOB: blobs_of(self.keyword)[0]}
-        vectors = {"audio": "reference/speech.wav", "blob": BLOB, "rate": self.rate, "detections": detections}
+        found, rate = self.heard(_in_python(self.keywords, pipeline), candidates=False), pipeline.sample_rate
+        detections = [{key: asdict(one)[key] for key in ("keyword", "start", "end", "score", "votes")} for one in found]
+        files = {"reference/speech.wav": wav_bytes(self.speech, rate)}
+        vectors = {"audio": "reference/speech.wav", "rate": self.rate, "detections": detections}
+        if not self.keywords[0].classifier:
+            files[BLOB], vectors["blob"] = blobs_of(self.keywords[0])[0], BLOB
         if with_takes:
             takes = {f"reference/take-{n}.wav": wav_bytes(take, rate) for n, take in enumerate(self.takes, 1)}
             files |= takes
@@ -85,8 +90,8 @@ def _check_enrolment(bundle: Bundle, pipeline: Pipeline, reference: Reference) -
     results = enrolled(bundle.read(ENROLL), takes)
     if results["status"][0] or (results["verdicts"][: len(takes)] != Verdict.GOOD).any():
         raise _disagreement(bundle, f"its enrolment gave the verdicts {results['verdicts']}")
-    template = template_of(results["blob"].tobytes(), reference.keyword.model, ENROLL)
-    keywords = replace(reference.keyword, templates=(template,)), reference.keyword
+    (keyword,) = reference.keywords
+    keywords = replace(keyword, templates=(template_of(results["blob"].tobytes(), keyword.model, ENROLL),)), keyword
     ours, theirs = (reference.heard(_in_python([keyword], pipeline), candidates=True) for keyword in keywords)
     # The two resample differently, so only the clear detections must be the same.
     for some, others in ((ours, theirs), (theirs, ours)):
@@ -101,15 +106,16 @@ def _disagreement(bundle: Bundle, detail: str) -> EarmarkError:
 
 def check(bundle: Bundle, keywords: Sequence[Keyword], pipeline: Pipeline, reference: Reference) -> int:
     """Run the files that were written. The result is how many candidates matched Python's."""
-    own = Blobs(reference.keyword.name, [bundle.read(BLOB)], BLOB)
+    examples = [] if bundle.is_histogram else reference.keywords
+    own = [Blobs(example.name, [bundle.read(BLOB)], BLOB) for example in examples]
     if bundle.format == "tables":
         model, stored = bundle.tables()
-        loaded = Keyword(own.name, model, (template_of(own.blobs[0], model, BLOB),))
-        programs = [_in_python(some, pipeline) for some in ([loaded], stored) if some]
+        loaded = [Keyword(name, model, (template_of(blobs[0], model, label),)) for name, blobs, label in own]
+        programs = [_in_python(some, pipeline) for some in (loaded, stored) if some]
     else:
         run = partial(running, RUNS[bundle.format])
-        programs = [bundle.program(some, run) for some in ([own], bundle.blobs()) if some]
+        programs = [bundle.program(some, run) for some in (own, bundle.blobs()) if some]
     if ENROLL in bundle.manifest["files"]:
         _check_enrolment(bundle, pipeline, reference)
-    expected = [_in_python(some, pipeline) for some in ([reference.keyword], keywords) if some]
+    expected = [_in_python(some, pipeline) for some in (examples, keywords) if some]
     return sum(_check_listening(bundle, *pair, reference) for pair in zip(programs, expected, strict=True))

@@ -21,7 +21,7 @@ OPTIONS = {
     **{"FullyConnectedOptions": 8, "SoftmaxOptions": 9, "ConcatenationOptions": 10, "GatherOptions": 23},
     **{"ReducerOptions": 27, "ArgMaxOptions": 40, "CallOnceOptions": 103, "VarHandleOptions": 111},
 }
-TYPES = {"FLOAT32": 0, "INT32": 2, "UINT8": 3, "BOOL": 6, "INT8": 9, "RESOURCE": 13}
+TYPES = {"FLOAT32": 0, "INT32": 2, "UINT8": 3, "BOOL": 6, "INT16": 7, "INT8": 9, "RESOURCE": 13}
 FIELDS = {
     "Model": {"Version": 0, "OperatorCodes": 1, "Subgraphs": 2, "Buffers": 4, "SignatureDefs": 7},
     "SubGraph": {"Tensors": 0, "Inputs": 1, "Outputs": 2, "Operators": 3},

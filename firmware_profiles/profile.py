@@ -83,6 +83,10 @@ class Profile:
         """The same build, for measuring what may not fit."""
         return replace(self, build=replace(self.build, templates=MAX_KEYWORDS), listening=Budget())
 
+    def without_delay(self) -> "Profile":
+        """For the histogram method, which waits for a pause however fast the device is."""
+        return replace(self, listening=replace(self.listening, delay_ms=math.inf))
+
     def as_data(self) -> dict[str, Any]:
         """For JSON, which has no infinity."""
 

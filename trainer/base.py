@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from earmark.device.container import Container, Header, StoredArrays
+from earmark.device.errors import EarmarkError
 from earmark.device.files import StrPath
 from earmark.device.int8 import Int8
 from earmark.device.model import Model
@@ -33,7 +34,9 @@ class Base:
 
     @classmethod
     def load(cls, path: StrPath = BUNDLED) -> "Base":
-        def build(header: Header, arrays: StoredArrays) -> "Base":
+        def build(header: Header, arrays: StoredArrays) -> "Base | None":
+            if "method" in header:
+                return None
             model = Model.from_stored(header, arrays)
             bank, calibration = (arrays.int8(name, -1, model.shape.outputs) for name in ("bank", "calibration"))
             noise = arrays.int8("noise", -1, model.front.bands)
@@ -41,4 +44,6 @@ class Base:
                 raise ValueError("the noise is not in whole clips")
             return cls(model, bank, calibration, noise)
 
-        return BASE_FILE.read(path, build)
+        if not (found := BASE_FILE.read(path, build)):
+            raise EarmarkError(f"{path}: is a base for the histogram method; give --method histogram, or another base")
+        return found

@@ -30,7 +30,7 @@ PAUSE_S = 0.45
 Paths = Iterable[StrPath] | StrPath
 
 
-def _files(paths: Paths) -> list[Path]:
+def existing_files(paths: Paths) -> list[Path]:
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
     files = [file for path in listed for file in audio_files(path)]
     for file in files:
@@ -39,13 +39,16 @@ def _files(paths: Paths) -> list[Path]:
     return files
 
 
+def speech_tape(speech: list[Path], folder: Path, limit_s: float, progress: Progress) -> Tape:
+    if not speech:
+        raise EarmarkError("there is no audio to train on; give files or folders of speech")
+    return record_tape(speech, folder / "speech.pcm", progress, pause_s=PAUSE_S, least_s=MIN_SPEECH_S, limit_s=limit_s)
+
+
 def _prepared(
     front: FrontEnd, speech: list[Path], noise: list[Path], folder: Path, limit_s: float, progress: Progress
 ) -> tuple[Tape, Excerpts]:
-    if not speech:
-        raise EarmarkError("there is no audio to train on; give files or folders of speech")
-    tape = record_tape(speech, folder / "speech.pcm", progress, pause_s=PAUSE_S, least_s=MIN_SPEECH_S, limit_s=limit_s)
-    noises = None
+    tape, noises = speech_tape(speech, folder, limit_s, progress), None
     if noise:
         noise_tape = record_tape(noise, folder / "noise.pcm", progress, pause_s=0, least_s=1, limit_s=limit_s)
         noises = Spectrogram(front, noise_tape, folder / "noise.spectra", progress)
@@ -78,7 +81,7 @@ def train_base(
     """Train an encoder for `minutes` in all, and fit the rest. Run again with the same `checkpoint` to resume."""
     if not 0 < minutes < math.inf:
         raise EarmarkError(f"{minutes} minutes is not a time budget; give a number above 0")
-    speech_files, noise_files = _files(audio), _files(noise)
+    speech_files, noise_files = existing_files(audio), existing_files(noise)
     # Only this path needs torch.
     from earmark.trainer.distil import distil
     from earmark.trainer.targets import project
@@ -101,5 +104,7 @@ def refit_base(audio: Paths, encoder: Base, *, noise: Paths = (), progress: Prog
     """Keep a base's encoder, and fit the GMM and the banks to other speech."""
     model = encoder.model
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        _, excerpts = _prepared(model.front, _files(audio), _files(noise), Path(folder), 8 * BANK_S, progress)
+        _, excerpts = _prepared(
+            model.front, existing_files(audio), existing_files(noise), Path(folder), 8 * BANK_S, progress
+        )
         return build_base(model.shape, model.layers, excerpts, progress)

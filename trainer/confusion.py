@@ -22,6 +22,7 @@ TURN_FRAMES = WINDOW_FRAMES + 84
 PAUSE_FRAMES = 30
 PROPOSALS = 3
 CONFUSABLE_SCORE = 0.3
+_JOB = "playing its template"
 
 
 class Confusion(NamedTuple):
@@ -36,7 +37,7 @@ def _played(network: Network, keywords: Sequence[Keyword]) -> tuple[Reel, list[i
     hiss = np.random.default_rng(0).normal(0, 1e-3, 2 * SAMPLE_RATE).astype(np.float32)
     quiet, turns, owners = next(encoded_stream(network, [hiss]))[-1], [], []
     for owner, keyword in enumerate(keywords):
-        for template in keyword.templates:
+        for template in keyword.aligned(_JOB)[1]:
             rows = np.linspace(0, ROWS - 1, round(template.length_frames[0])).round().astype(int)
             turns.append(np.tile(quiet, (TURN_FRAMES, 1)))
             turns[-1][-PAUSE_FRAMES - len(rows) : -PAUSE_FRAMES] = dequantize(NUMPY, template.frames)[rows]
@@ -45,10 +46,10 @@ def _played(network: Network, keywords: Sequence[Keyword]) -> tuple[Reel, list[i
 
 
 def _on_one_base(keywords: Sequence[Keyword]) -> Iterator[Confusion]:
-    reel, owners = _played(Network(NUMPY, keywords[0].model), keywords)
+    reel, owners = _played(Network(NUMPY, keywords[0].aligned(_JOB)[0]), keywords)
     for listener, keyword in enumerate(keywords):
         best = np.full(len(keywords), -np.inf)
-        for template in keyword.templates:
+        for template in keyword.aligned(_JOB)[1]:
             peaks, margins = proposals(NUMPY, template, reel, PROPOSALS * len(owners))
             said = np.array(owners)[(peaks - HISTORY_FRAMES) // TURN_FRAMES]
             np.maximum.at(best, said, rate_scores(NUMPY, margins, template.calibration))
@@ -56,8 +57,8 @@ def _on_one_base(keywords: Sequence[Keyword]) -> Iterator[Confusion]:
 
 
 def confusions(keywords: Keywords, *, above: float = CONFUSABLE_SCORE) -> list[Confusion]:
-    """The pairs that share a base and score `above`, worst first."""
-    given = loaded(keywords)
+    """The pairs that share a base and score `above`, worst first. Histogram keywords have no template to play."""
+    given = [keyword for keyword in loaded(keywords) if not keyword.classifier]
     groups = ([one for one in given if one.model is model] for model in dict.fromkeys(one.model for one in given))
     found = (pair for group in groups if len(group) > 1 for pair in _on_one_base(group))
     return sorted((pair for pair in found if pair.score > above), key=lambda pair: -pair.score)

@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,12 +12,13 @@ from earmark.device.encoder import FRAME_S
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.files import StrPath
-from earmark.device.keyword import Keyword, Take, check_name
+from earmark.device.keyword import METHODS, Keyword, Take, check_name
 from earmark.device.model import Network
 from earmark.device.ops import NUMPY
 from earmark.trainer.audio import Sources, each_source
 from earmark.trainer.base import Base
 from earmark.trainer.family import sharing_false_alarms
+from earmark.trainer.histogram.base import HistogramBase
 from earmark.trainer.keyword_folder import Material, Voices, gather
 from earmark.trainer.learning import Learnt, learn
 from earmark.trainer.negatives import Negative, encode_negatives, index_at, joined
@@ -30,6 +32,7 @@ SHORT_WORD_S = 0.4
 MAX_SET = 100
 STILL_HEARD = 0.1
 """If learning against a rival takes the expected false alarms above this, it has made the keyword deaf."""
+AnyBase = Base | HistogramBase | StrPath | None
 
 _log = logging.getLogger("earmark")
 
@@ -70,14 +73,12 @@ class _Enroller:
         self._base, self._rate = Base.given(base), sample_rate
         self._network = Network(NUMPY, self._base.model)
 
-    def read(self, name: str, takes: Voices, negatives: Sources, room: Sources) -> _Entry:
-        check_name(name)
-        material = gather(takes, negatives, room)
+    def _read(self, name: str, material: Material) -> _Entry:
         return _Entry(
             name, material, [read_takes(self._network.front, own, self._rate) for own in material.voices.values()]
         )
 
-    def as_negatives(self, entry: _Entry) -> list[Negative]:
+    def _as_negatives(self, entry: _Entry) -> list[Negative]:
         """Its takes, each labelled with its name."""
         clips = ([take.samples for take in voice] for voice in entry.voices)
         encoded = (one for own in clips for one in encode_negatives(self._network, self._base, own, SAMPLE_RATE))
@@ -99,19 +100,35 @@ class _Enroller:
             holder = rivals[index - len(own)].label
             if learnt.template.false_alarms_per_hour()[0] < STILL_HEARD:
                 _log.warning('"%s" holds "%s" or is very like it; expect some mix-ups', holder, name)
+                if own:
+                    # Only the best match is a suspect, so the rival may have hidden one among the user's negatives.
+                    self._voice(name, takes, own, [])
                 return learnt
             _log.warning('"%s" cannot be told from "%s", so it is no negative for it', holder, name)
             rivals = [one for one in rivals if one.label != holder]
 
-    def keyword(self, entry: _Entry, rivals: list[Negative]) -> Keyword:
-        own = encode_negatives(self._network, self._base, entry.material.negatives, self._rate)
+    def _keyword(self, entry: _Entry, own: list[Negative], rivals: list[Negative]) -> Keyword:
         voices = [self._voice(entry.name, takes, own, rivals) for takes in entry.voices]
         speech = Reel(self._network, self._base.calibration)
         templates = sharing_false_alarms([learnt.template for learnt in voices], speech)
         keyword = Keyword(entry.name, self._base.model, templates, tuple(_reports(entry, voices)))
         keyword = replace(keyword, negatives=len(entry.material.negatives) + len(rivals))
         _advise(keyword)
-        return calibrate(keyword, entry.material.room, sample_rate=self._rate) if entry.material.room else keyword
+        return keyword
+
+    def keywords(self, materials: Mapping[str, Material]) -> Iterator[Keyword]:
+        entries = [self._read(name, material) for name, material in materials.items()]
+        takes = [negative for entry in entries if len(entries) > 1 for negative in self._as_negatives(entry)]
+        encoded, own = None, []
+        for entry in entries:
+            # A set's keywords usually share their negatives, which are then encoded once.
+            sources = [one if isinstance(one, Path) else id(one) for one in entry.material.negatives]
+            if sources != encoded:
+                encoded, own = (
+                    sources,
+                    encode_negatives(self._network, self._base, entry.material.negatives, self._rate),
+                )
+            yield self._keyword(entry, own, [one for one in takes if one.label != entry.name])
 
 
 def _reports(entry: _Entry, voices: Sequence[Learnt]) -> Iterator[Take]:
@@ -123,34 +140,67 @@ def _reports(entry: _Entry, voices: Sequence[Learnt]) -> Iterator[Take]:
             yield Take(round(frames * FRAME_S, 2), round(consistency, 3), used, template, take.label)
 
 
+def _keywords(
+    materials: Mapping[str, Material], method: str, base: AnyBase, sample_rate: int, **histogram_options: Any
+) -> list[Keyword]:
+    """Each is learnt against the others' takes."""
+    options = {name: value for name, value in histogram_options.items() if value is not None}
+    if method == "histogram":
+        # Only this method needs scikit-learn.
+        from earmark.trainer.histogram.enrolment import HistogramEnroller
+
+        keywords = HistogramEnroller(HistogramBase.given(base), sample_rate, **options).keywords(materials)
+    elif method not in METHODS:
+        raise EarmarkError(f"there is no method {method!r}; choose from {', '.join(METHODS)}")
+    elif options or isinstance(base, HistogramBase):
+        what = next(iter(options), "that base").replace("_", " ")
+        raise EarmarkError(f"only the histogram method takes {what}; give --method histogram, or leave it out")
+    else:
+        keywords = _Enroller(base, sample_rate).keywords(materials)
+    rooms = (material.room for material in materials.values())
+    return [
+        calibrate(one, room, sample_rate=sample_rate) if room else one
+        for one, room in zip(keywords, rooms, strict=True)
+    ]
+
+
 def enroll(
     name: str,
     takes: Voices,
     *,
     negatives: Sources = (),
     room: Sources = (),
-    base: Base | StrPath | None = None,
+    base: AnyBase = None,
     sample_rate: int = SAMPLE_RATE,
+    method: str = METHODS[0],
+    positive_sentences: Sources | None = None,
+    parts: int | None = None,
+    kernel: str | None = None,
 ) -> Keyword:
     """Learn a keyword from about five untrimmed recordings of it, by each of up to four people.
 
     Audio is files, folders, or int16 or float arrays at `sample_rate`. docs/python.md has the details.
     """
-    enroller = _Enroller(base, sample_rate)
-    return enroller.keyword(enroller.read(name, takes, negatives, room), [])
+    check_name(name)
+    options = {"positive_sentences": positive_sentences, "parts": parts, "kernel": kernel}
+    return _keywords({name: gather(takes, negatives, room)}, method, base, sample_rate, **options)[0]
 
 
 def enroll_set(
     keywords: Mapping[str, Voices],
     *,
     negatives: Sources = (),
-    base: Base | StrPath | None = None,
+    base: AnyBase = None,
     sample_rate: int = SAMPLE_RATE,
+    method: str = METHODS[0],
+    parts: int | None = None,
+    kernel: str | None = None,
 ) -> list[Keyword]:
     """Learn keywords that will listen together, each against the others' takes."""
     if not 1 <= len(keywords) <= MAX_SET:
         raise EarmarkError(f"a set has 1 to {MAX_SET} keywords, not {len(keywords)}; give a folder for each")
-    enroller, shared = _Enroller(base, sample_rate), each_source(negatives)
-    entries = [enroller.read(name, takes, shared, ()) for name, takes in keywords.items()]
-    takes = [negative for entry in entries for negative in enroller.as_negatives(entry)]
-    return [enroller.keyword(entry, [one for one in takes if one.label != entry.name]) for entry in entries]
+    shared = each_source(negatives)
+    for name in keywords:
+        check_name(name)
+    materials = {name: gather(takes, shared, ()) for name, takes in keywords.items()}
+    return _keywords(materials, method, base, sample_rate, parts=parts, kernel=kernel)

@@ -15,8 +15,9 @@ from earmark.trainer.reel import Reel
 def shrunk(keyword: Keyword, members: int, base: Base) -> Keyword:
     if members == keyword.members:
         return keyword
+    _, whole = keyword.aligned("a smaller bag")
     if members > keyword.members:
         raise EarmarkError(f"{keyword.name}: has a bag of {keyword.members}; export with --members {keyword.members}")
     speech = Reel(Network(NUMPY, base.model), base.calibration)
-    templates = [calibrated(NUMPY, with_members(template, members), speech) for template in keyword.templates]
+    templates = [calibrated(NUMPY, with_members(template, members), speech) for template in whole]
     return replace(keyword, templates=sharing_false_alarms(templates, speech), room=None).in_room(keyword.room)

@@ -11,7 +11,7 @@ from earmark.device.errors import EarmarkError
 from earmark.device.features import HOP_SAMPLES, SAMPLE_RATE, FrontEnd, mel_power
 from earmark.device.ops import NUMPY, Array
 from earmark.trainer.audio import PIECE_S, Samples, Sources, streams
-from earmark.trainer.trimming import CONTEXT_HOPS, LONG_PAUSE_HOPS, loudness, strong
+from earmark.trainer.trimming import CONTEXT_HOPS, LONG_PAUSE_HOPS, loudness, main_utterance, strong, word_spans
 from earmark.trainer.verdicts import HOPS_PER_S, MAX_WORD_S, MIN_TAKE_S, Verdict, hop_levels, measure, verdicts
 
 MAX_TAKES = 10
@@ -96,11 +96,22 @@ def utterances(front: FrontEnd, recording: Recording, may_clip: bool = True) -> 
     return found
 
 
-def read_takes(front: FrontEnd, sources: Sources, rate: int) -> list[Recording]:
-    """At most `MAX_TAKES` utterances, spread evenly over all that were given."""
+def word_span(front: FrontEnd, samples: Samples) -> tuple[float, float] | None:
+    """When the main utterance starts and stops, in seconds, if there is any."""
+    if len(samples) < MIN_TAKE_S * SAMPLE_RATE:
+        return None
+    level = loudness(NUMPY, _mel_power(front, samples[: len(samples) // HOP_SAMPLES * HOP_SAMPLES])[None])
+    if not (vowels := main_utterance(NUMPY, level)).any():
+        return None
+    first, last = word_spans(NUMPY, level, vowels)
+    return float(first[0]) / HOPS_PER_S, float(last[0] + 1) / HOPS_PER_S
+
+
+def read_takes(front: FrontEnd, sources: Sources, rate: int, most: int = MAX_TAKES) -> list[Recording]:
+    """At most `most` utterances, spread evenly over all that were given."""
     takes = [take for stream in streams(sources, rate, "take") for take in utterances(front, _whole(*stream))]
     if not takes:
         raise EarmarkError("there are no takes; give about five recordings of the keyword")
-    if len(takes) > MAX_TAKES:
-        _log.warning("using %d of the %d takes, spread evenly through them", MAX_TAKES, len(takes))
-    return [takes[index] for index in np.linspace(0, len(takes) - 1, min(len(takes), MAX_TAKES)).round().astype(int)]
+    if len(takes) > most:
+        _log.warning("using %d of the %d takes, spread evenly through them", most, len(takes))
+    return [takes[index] for index in np.linspace(0, len(takes) - 1, min(len(takes), most)).round().astype(int)]

@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from earmark.device.errors import EarmarkError
 from earmark.device.files import StrPath, check_output
@@ -23,7 +24,7 @@ def _earlier(path: StrPath) -> Keyword | None:
 def save(keyword: Keyword, path: StrPath, negatives: Sequence[StrPath] = ()) -> Keyword:
     """Keep new negatives for next time, and carry over a calibration whose audio was not kept."""
     earlier = _earlier(path)
-    room = earlier.room if earlier and earlier.name == keyword.name else None
+    room = earlier.room if earlier and (earlier.name, earlier.method) == (keyword.name, keyword.method) else None
     if room and room.hours > 1.01 * (keyword.room.hours if keyword.room else 0):
         keyword = keyword.in_room(room)
     copied = keep(path, NEGATIVES, negatives) if negatives else 0
@@ -39,7 +40,13 @@ def _with_kept(takes: Sequence[StrPath], output: StrPath) -> list[StrPath]:
     return [*takes, *(folder_of(output) / kind for kind in (NEGATIVES, ROOM) if kept(output, kind))]
 
 
+def _options(args: Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in ("base", "method", "parts", "kernel")}
+
+
 def _set(args: Namespace) -> None:
+    if args.positive_sentences:
+        raise EarmarkError("--positive-sentences are of one keyword; leave them out, or enrol without --set")
     root, target = Path(args.set), Path(args.output or args.set)
     if not root.is_dir():
         raise EarmarkError(f"{root}: is not a folder; give one that holds a folder for each keyword")
@@ -58,7 +65,7 @@ def _set(args: Namespace) -> None:
         raise EarmarkError(f"{root}: holds no folder of takes; make one for each keyword")
     for output in outputs.values() if target.exists() else [target]:
         check_output(output, KEYWORD_FILE.magic)
-    keywords = enroll_set(takes, negatives=[*shared, *args.negatives], base=args.base)
+    keywords = enroll_set(takes, negatives=[*shared, *args.negatives], **_options(args))
     target.mkdir(exist_ok=True)
     for keyword in keywords:
         save(keyword, outputs[keyword.name], args.negatives)
@@ -69,6 +76,7 @@ def run(args: Namespace) -> int:
         _set(args)
     else:
         check_output(args.output, KEYWORD_FILE.magic)
-        keyword = enroll(args.name, _with_kept(args.takes, args.output), negatives=args.negatives, base=args.base)
+        takes, sentences = _with_kept(args.takes, args.output), args.positive_sentences or None
+        keyword = enroll(args.name, takes, negatives=args.negatives, positive_sentences=sentences, **_options(args))
         save(keyword, args.output, args.negatives)
     return 0

@@ -13,6 +13,7 @@ def spotter_from(args: Namespace, sample_rate: int = SAMPLE_RATE, channels: int 
         sample_rate=sample_rate,
         channels=channels,
         candidates=args.candidates,
+        white_list=args.white_list,
         backend=args.backend,
         profile=args.profile,
     )

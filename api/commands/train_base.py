@@ -7,12 +7,18 @@ from earmark.device.errors import EarmarkError
 from earmark.device.files import check_output
 from earmark.printing import ProgressLine
 from earmark.trainer.base import BASE_FILE, Base
+from earmark.trainer.histogram.base import HistogramBase
 
 
 def run(args: Namespace) -> int:
     check_output(args.output, BASE_FILE.magic)
     given = {name: value for name in ("minutes", "teacher") if (value := getattr(args, name)) is not None}
-    if args.encoder:
+    base: Base | HistogramBase
+    if args.method == "histogram":
+        if given or args.checkpoint or args.encoder or args.noise:
+            raise EarmarkError("--method histogram fits a GMM to clean speech; give only the audio and --output")
+        base = earmark.train_histogram_base(args.audio, progress=ProgressLine())
+    elif args.encoder:
         if given or args.checkpoint:
             raise EarmarkError("--encoder trains no encoder; leave out --minutes, --teacher and --checkpoint")
         encoder = Base.load() if args.encoder == "bundled" else Base.load(args.encoder)

@@ -37,5 +37,6 @@ def add_spotter_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--keyword", action="append", required=True, metavar="F.kws", help="or a bundle; repeat it for several")
     add_engine_options(parser)
+    add("--white-list", action="append", default=[], metavar="NAME", help="judge more of its proposals, at more CPU")
     add("--json", action="store_true", help="print one JSON object a line")
     add("--candidates", action="store_true", help="print rejected proposals too, and score each keyword alone")

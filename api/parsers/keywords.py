@@ -1,6 +1,15 @@
 """The commands that make keywords and bases."""
 
+from typing import Any
+
 from earmark.parsers.common import BASE_HELP, DEVICE_HELP, NewCommand, positive
+
+_METHOD: dict[str, Any] = {
+    "choices": ["aligned", "histogram"],
+    "default": "aligned",
+    "help": "aligned (the default), or the published histogram spotter, which needs no pre-trained network",
+}
+_SENTENCES_HELP = "histogram: sentences that hold the keyword, one a file (default: the takes set into other speech)"
 
 
 def add_commands(command: NewCommand) -> None:
@@ -21,6 +30,10 @@ def add_commands(command: NewCommand) -> None:
     add("--output", metavar="F.kws", help="with --set a folder, by default DIR")
     add("--negatives", nargs="+", action="extend", default=[], metavar="AUDIO", help="audio that must not trigger it")
     add("--base", metavar="BASE", help=BASE_HELP)
+    add("--method", **_METHOD)
+    add("--positive-sentences", nargs="+", action="extend", default=[], metavar="AUDIO", help=_SENTENCES_HELP)
+    add("--parts", type=positive, metavar="N", help="histogram: this many ordered histograms a word (default 1)")
+    add("--kernel", choices=["chi-square", "linear", "rbf"], help="histogram: the word SVMs' (default chi-square)")
 
     add = command("calibrate", "refit a keyword's dial to your own room and language").add_argument
     add("keyword", metavar="F.kws")
@@ -37,6 +50,7 @@ def add_commands(command: NewCommand) -> None:
     add = command("train-base", "make a base model from unlabelled speech").add_argument
     add("audio", nargs="+", metavar="AUDIO", help="files or folders: at least five minutes, better hours")
     add("--output", required=True, metavar="BASE")
+    add("--method", **_METHOD)
     add("--noise", nargs="+", action="extend", default=[], metavar="AUDIO", help="noise to mix into the speech")
     add("--encoder", metavar="BASE", help="keep this base's encoder, or `bundled`, and refit the rest without torch")
     add("--minutes", type=float, help="the encoder's training time, over all resumed runs (default 60)")

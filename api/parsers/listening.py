@@ -1,6 +1,7 @@
 """The commands that find keywords."""
 
 from earmark.parsers.common import (
+    BACKEND_HELP,
     CLIPS_HELP,
     DEVICE_HELP,
     NewCommand,
@@ -15,6 +16,13 @@ def add_commands(command: NewCommand) -> None:
     detect.add_argument("audio", nargs="+", metavar="AUDIO", help="files or folders")
     add_spotter_options(detect)
     detect.add_argument("--plot", metavar="F.png", help="draw the spectrogram, response curves, threshold and votes")
+
+    add = command("classify", "say which of several keywords each clip holds, or none").add_argument
+    add("clips", nargs="+", metavar="CLIP", help="files or folders, one word a file")
+    add("--keyword", action="append", required=True, metavar="F.kws", help="repeat it for each")
+    add("--false-alarms-per-hour", type=float, metavar="RATE", help="higher says none less often (default 0.5)")
+    add("--backend", metavar="NAME", help=BACKEND_HELP)
+    add("--json", action="store_true", help="print one JSON object a line")
 
     listen = command("listen", "find keywords in the microphone or a pipe")
     add_spotter_options(listen)
