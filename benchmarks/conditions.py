@@ -13,6 +13,7 @@ from scipy.signal import butter, fftconvolve, resample_poly, sosfilt
 
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.ops import Array
+from earmark.evaluate.noise import loudest, noise_gain
 
 Span = tuple[float, float, str]
 SNRS_DB = (20, 10, 5, 0)
@@ -26,11 +27,6 @@ class Stream(NamedTuple):
 Condition = Callable[[Stream], Stream]
 
 
-def loudest(samples: Array) -> float:
-    """The power of the loudest 32 ms, on which SNR is defined."""
-    return float((samples[: len(samples) // 512 * 512].reshape(-1, 512) ** 2).mean(1).max()) + 1e-12
-
-
 def babble(speech: Array, talkers: int = 6) -> Array:
     return sum(np.roll(speech, talker * len(speech) // talkers) for talker in range(talkers))
 
@@ -41,7 +37,7 @@ def _in_noise(noise: Array, snr_db: float, stream: Stream) -> Stream:
     for start, stop in pairwise([0, *(int(stop * SAMPLE_RATE) for _, stop, _ in stream.spans)]):
         clip = mixed[start:stop]
         own = noise.take(random.integers(len(noise)) + np.arange(len(clip)), mode="wrap")
-        clip += own * np.sqrt(loudest(clip) / loudest(own) / 10 ** (snr_db / 10))
+        clip += own * noise_gain(loudest(clip), loudest(own), snr_db)
     return stream._replace(samples=mixed)
 
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
+from sklearn.metrics import auc as area_under
+from sklearn.metrics import average_precision_score, roc_curve
 
 Floats = NDArray[np.float64]
 
@@ -43,13 +44,19 @@ def roc(scores: ArrayLike, truths: ArrayLike) -> tuple[Floats, Floats]:
 
 def auc(scores: ArrayLike, truths: ArrayLike) -> float:
     """The chance that a true trial outscores a false one; a tie counts half."""
-    return float(roc_auc_score(truths, scores))
+    return auc_and_equal_error_rate(scores, truths)[0]
 
 
 def equal_error_rate(scores: ArrayLike, truths: ArrayLike) -> float:
     """Where misses equal false accepts, on the straight lines between the ROC's points."""
+    return auc_and_equal_error_rate(scores, truths)[1]
+
+
+def auc_and_equal_error_rate(scores: ArrayLike, truths: ArrayLike) -> tuple[float, float]:
+    """Both, for the cost of one ROC."""
     false_accepts, true_accepts = roc(scores, truths)
-    return float(np.interp(1, false_accepts + true_accepts, false_accepts))
+    crossing = np.interp(1, false_accepts + true_accepts, false_accepts)
+    return float(area_under(false_accepts, true_accepts)), float(crossing)
 
 
 def _accepted(scores: ArrayLike, truths: ArrayLike, thresholds: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
