@@ -44,7 +44,7 @@ def _frames_only(ops: Ops, examples: learning.Examples) -> Layer:
 def without_first_stage() -> AbstractContextManager[Any]:
     """Every block is aligned and judged."""
 
-    def every_block(ops: Ops, curve: Array) -> Array:
+    def every_block(ops: Ops, curve: Array, floor: Array) -> Array:
         recent = curve[..., response.PEAK_BEFORE_FRAMES : -response.PEAK_AFTER_FRAMES, :]
         return recent >= ops.max(recent, -2, True)
 

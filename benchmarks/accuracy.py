@@ -41,6 +41,7 @@ def main() -> None:
     parser.add_argument("--float", nargs=3, type=Path, metavar=("CHECKPOINT", "BANK", "NOISE"), help="also in float")
     parser.add_argument("--graph", nargs="+", type=int, default=[], metavar="HZ", help="also enrol by enroll.onnx")
     parser.add_argument("--members", nargs="+", type=int, default=[], metavar="N", help="also with smaller bags")
+    parser.add_argument("--histogram", nargs="+", type=int, default=[], metavar="PARTS", help="also by that method")
     parser.add_argument("--base", type=Path)
     parser.add_argument("--every", type=int, default=1, help="use every Nth enrolment")
     args = parser.parse_args()
@@ -51,6 +52,8 @@ def main() -> None:
             report(name, streams, streams.enrol(base))
     for rate in args.graph:
         report(f"enroll.onnx at {rate} Hz", streams, by_graph(streams, base, rate))
+    for parts in args.histogram:
+        report(f"histogram method, {parts} parts", streams, streams.enrol(earmark.HistogramBase.load(), parts=parts))
     whole = streams.enrol(base) if args.members else {}
     for members in args.members:
         report(f"bag of {members}", streams, {name: shrunk(one, members, base) for name, one in whole.items()})

@@ -8,7 +8,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -72,8 +72,9 @@ class LabelledSet:
         self.folder, self.spans = folder, manifest["streams"]
         self.enrolments = [Enrolment(**enrolment) for enrolment in manifest["enrolments"][::every]]
 
-    def enrol(self, base: earmark.Base) -> dict[str, earmark.Keyword]:
-        return {one.name: earmark.enroll(one.name, self.folder / one.name, base=base) for one in self.enrolments}
+    def enrol(self, base: earmark.Base | earmark.HistogramBase, **options: Any) -> dict[str, earmark.Keyword]:
+        options |= {"base": base, "method": base.model.method}
+        return {one.name: earmark.enroll(one.name, self.folder / one.name, **options) for one in self.enrolments}
 
     def _by_clip(self, stream: str, heard: list[Heard]) -> list[list[Heard]]:
         return [[one for one in heard if start <= one.detection.end < stop] for start, stop, _ in self.spans[stream]]

@@ -97,8 +97,7 @@ class Bundle:
                 machine.run("load")
                 check_status(int(machine.get("status")[0]), keyword.label)
                 owners.append(place)
-        names, members = [keyword.name for keyword in keywords], [manifest["members"]] * len(keywords)
-        if self.is_histogram:
-            members = [keyword["members"] for keyword in manifest["keywords"]]
+        names = [keyword.name for keyword in keywords]
+        members = [one["members"] for one in (manifest["keywords"] if self.is_histogram else [manifest] * len(names))]
         state = manifest["state"], manifest["state_bytes"]
         return Program(machine, names, members, owners, *state, manifest["sample_rate"], 1, manifest["lag_frames"])

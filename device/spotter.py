@@ -18,7 +18,7 @@ from earmark.device.pipeline import DEFAULT_FALSE_ALARMS_PER_HOUR
 
 FLUSH_S = 0.64
 """Silence after the stream: enough for the longest margin, the encoder's lag and the wait for a peak."""
-WHITE_LIST_FLOOR = -0.5
+WHITE_LIST_FLOOR = -0.9
 """How far the response curve may peak below its threshold, in units of the first stage's margin."""
 Rates = float | Mapping[str, float]
 """False alarms an hour: for every keyword, or by name. A keyword that is not named has the default."""

@@ -204,3 +204,16 @@ def test_a_bad_chunk_is_refused_and_costs_nothing(spotter, speech, chunk, cause)
 def test_arguments_are_checked_at_construction(lantern, options, cause):
     with pytest.raises(EarmarkError, match=cause):
         Spotter(**{"keywords": [lantern]} | options)
+
+
+def test_white_listing_widens_one_keywords_first_stage_and_keeps_its_scores(lantern, garden, speech, backend):
+    def scores(spotter, name):
+        return {one.end: one.score for one in heard(spotter, speech) if one.keyword == name}
+
+    plain = earmark.Spotter([lantern, garden], candidates=True, backend=backend)
+    wide = earmark.Spotter([lantern, garden], candidates=True, backend=backend, white_list="hey lantern")
+    assert len(scores(wide, "hey lantern")) > 2 * len(scores(plain, "hey lantern"))
+    assert scores(plain, "hey lantern").items() <= scores(wide, "hey lantern").items()
+    assert scores(wide, "open the garden") == scores(plain, "open the garden")
+    wide.white_list("hey lantern", False)
+    assert heard(wide, speech) == heard(plain, speech)

@@ -37,7 +37,7 @@ def _parts(tape: Tape) -> Iterator[Samples]:
         yield samples + random.standard_normal(len(samples), np.float32) * 10 ** (random.uniform(*ROOM_NOISE_DB) / 20)
 
 
-def fit_mixture(rows: Array, components: int = COMPONENTS, progress: Progress = quietly) -> GaussianMixture:
+def fit_mixture(rows: Array, components: int, progress: Progress) -> GaussianMixture:
     """The features' scales differ tenfold, so the fit starts from random rows and not from k-means."""
     start = {"init_params": "random_from_data", "precisions_init": np.tile(1 / rows.var(0), (components, 1))}
     mixture = GaussianMixture(
@@ -66,10 +66,10 @@ def train_histogram_base(audio: Paths, *, progress: Progress = quietly) -> Histo
         tape = speech_tape(files, Path(folder), SPEECH_S, progress)
         every, split = -(-len(tape) // HOP_SAMPLES // MIXTURE_FRAMES), round(len(tape) * BANK_SHARE)
         rows = np.concatenate([rows[::every].astype(np.float64) for rows, _ in feature_stream(_parts(tape))])
-        model = stored(fit_mixture(rows, progress=progress))
+        model = stored(fit_mixture(rows, COMPONENTS, progress))
         bank, calibration = (hear(model, _parts(part)) for part in (tape[:split], tape[split:]))
     if len(calibration.pieces) < MIN_PEAKS or not len(bank.pieces):
         raise EarmarkError(
-            f"{files[0]} and the rest: hold too few sentences to calibrate on; give ten minutes of speech"
+            f"{files[0]} and the rest: hold too few sentences to calibrate on; give 15 minutes of speech"
         )
     return HistogramBase(model, bank, calibration)

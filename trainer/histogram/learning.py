@@ -65,7 +65,7 @@ def _other_words(random: np.random.Generator, examples: Examples) -> tuple[list[
     """Stretches of the negative sentences as long as the takes, then the rivals; and their chances to be drawn."""
     stretches = []
     for number in range(OTHER_WORDS):
-        sentence = examples.negatives[random.integers(len(examples.negatives))]
+        sentence = examples.negatives[int(random.integers(len(examples.negatives)))]
         hops = len(examples.words[number % len(examples.words)])
         stop = random.integers(min(LEAD_HOPS + hops, len(sentence)), len(sentence), endpoint=True)
         stretches.append(sentence[max(stop - hops, 0) : stop])

@@ -76,7 +76,10 @@ class WordPool:
         duals, bias = zip(
             *(self._fit(gram, self._draw(random, takes), tuning.cost) for _ in range(members)), strict=True
         )
-        return quantize(NUMPY, np.stack(duals, 1)), np.array(bias, np.float32)
+        exact = np.stack(duals, 1)
+        rounded = quantize(NUMPY, exact)
+        # Rounded duals no longer sum to zero, which would shift every response alike.
+        return rounded, np.array(bias, np.float32) + gram.mean(0) @ (exact - dequantize(NUMPY, rounded))
 
     def sparse(self, duals: Int8) -> tuple[Array, Int8, Int8]:
         """The filled bins and the values of the words that any member leans on, and the duals of those."""
