@@ -210,8 +210,8 @@ def test_white_listing_widens_one_keywords_first_stage_and_keeps_its_scores(lant
     def scores(spotter, name):
         return {one.end: one.score for one in heard(spotter, speech) if one.keyword == name}
 
-    plain = earmark.Spotter([lantern, garden], candidates=True, backend=backend)
-    wide = earmark.Spotter([lantern, garden], candidates=True, backend=backend, white_list="hey lantern")
+    plain = Spotter([lantern, garden], candidates=True, backend=backend)
+    wide = Spotter([lantern, garden], candidates=True, backend=backend, white_list="hey lantern")
     assert len(scores(wide, "hey lantern")) > 2 * len(scores(plain, "hey lantern"))
     assert scores(plain, "hey lantern").items() <= scores(wide, "hey lantern").items()
     assert scores(wide, "open the garden") == scores(plain, "open the garden")
