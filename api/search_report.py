@@ -1,0 +1,75 @@
+"""What `earmark search` writes besides its list: a clip of each hit, and a page on which to hear them."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from earmark.device.chunks import as_pcm
+from earmark.device.errors import EarmarkError
+from earmark.device.features import SAMPLE_RATE
+from earmark.device.files import check_output, file_stem, replacing, wav_bytes
+from earmark.evaluate import page
+from earmark.search.excerpts import excerpts
+from earmark.search.hits import Hit
+from earmark.search.indexing import OnFault
+from earmark.trainer.audio import Samples
+
+AROUND_S = 0.5
+MAX_PLAYERS = 200
+"""About 15 MB. Further hits are listed without their audio."""
+
+
+def check_outputs(clips: str | None, report: str | None) -> None:
+    if clips:
+        nearest = next(
+            folder for folder in (Path(clips).absolute(), *Path(clips).absolute().parents) if folder.exists()
+        )
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            raise EarmarkError(f"{clips}: is not a folder that can be written to; choose another")
+    if report:
+        check_output(report, page.MAGIC)
+
+
+def _clips(hits: Sequence[Hit], on_fault: OnFault) -> Iterator[tuple[int, Samples]]:
+    """Each hit's number and sound, a file at a time."""
+    in_file = defaultdict[str, list[int]](list)
+    for number in sorted(range(len(hits)), key=lambda number: hits[number].start):
+        in_file[hits[number].file].append(number)
+    for file, numbers in in_file.items():
+        spans = ((hits[number].start - AROUND_S, hits[number].end + AROUND_S) for number in numbers)
+        try:
+            yield from zip(numbers, excerpts(file, spans), strict=True)
+        except EarmarkError as error:
+            on_fault(str(error))
+
+
+def _write_report(path: str, queries: Sequence[str], hits: Sequence[Hit], players: dict[int, page.Html]) -> None:
+    rows = (
+        (str(number + 1), hit.file, f"{hit.start:.2f}", f"{hit.end:.2f}", f"{hit.score:.2f}", players.get(number, ""))
+        for number, hit in enumerate(hits)
+    )
+    meaning = "A score of 1 is reached by other speech about once in 10 hours, and 2 once in 100."
+    page.write_page(
+        path,
+        f"Search for {', '.join(queries)}",
+        page.tag("p", f"{len(hits)} hit{'s' * (len(hits) != 1)}. {meaning}"),
+        page.table(("", "File", "Start, s", "End, s", "Score", "Audio"), rows),
+    )
+
+
+def write_outputs(
+    hits: Sequence[Hit], queries: Sequence[str], clips: str | None, report: str | None, on_fault: OnFault
+) -> None:
+    players, wanted = {}, hits if clips else hits[: MAX_PLAYERS if report else 0]
+    if clips:
+        Path(clips).mkdir(parents=True, exist_ok=True)
+    for number, samples in _clips(wanted, on_fault):
+        if clips:
+            name = f"{number + 1:04}-{file_stem(Path(hits[number].file).stem)}-{hits[number].start:.2f}s.wav"
+            with replacing(Path(clips, name)) as file:
+                file.write(wav_bytes(as_pcm(samples), SAMPLE_RATE))
+        if report and number < MAX_PLAYERS:
+            players[number] = page.audio_clip(samples)
+    if report:
+        _write_report(report, queries, hits, players)

@@ -1,0 +1,60 @@
+"""The default method: a base's embeddings, compared by their cosine, under subsequence DTW."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+import numpy as np
+
+from earmark.device.encoder import FRAME_S
+from earmark.device.int8 import UNIT_STEP, Int8, dequantize, unit_int8
+from earmark.device.model import Model, Network
+from earmark.device.ops import NUMPY, Array
+from earmark.search.method import Encoder, Method
+from earmark.search.warping import Subsequence
+from earmark.trainer.audio import Samples
+from earmark.trainer.base import Base
+from earmark.trainer.negatives import encoded_stream
+from earmark.trainer.template import average
+
+NAME = "embedding"
+
+
+class Embeddings:
+    frame_s, warp = FRAME_S, Subsequence()
+
+    def searched(self, stored: Array) -> Array:
+        return np.arange(len(stored))
+
+    def frames(self, stored: Array) -> Array:
+        frames = stored.astype(np.float32)
+        frames *= UNIT_STEP.item()
+        return frames
+
+    def similarity(self, rows: Array, frames: Array) -> Array:
+        return rows @ frames.T
+
+    def average(self, aligned: Array) -> Array:
+        return average(NUMPY, aligned)
+
+
+def _encoded(model: Model, pieces: Iterable[Samples]) -> Iterator[Array]:
+    lag, late = model.shape.lag_frames, encoded_stream(Network(NUMPY, model), pieces)
+    held = next(late)[lag:]
+    for frames in late:
+        yield unit_int8(NUMPY, held)
+        held = frames
+    # What is held is the closing pause, which starts with the end of the recording.
+    yield unit_int8(NUMPY, held[:lag])
+
+
+def encoder(base: Base) -> Encoder:
+    return partial(_encoded, base.model)
+
+
+def _stored(table: Int8) -> Array:
+    return unit_int8(NUMPY, dequantize(NUMPY, table).clip(-1, 1))
+
+
+def method(base: Base) -> Method:
+    speech, bank = _stored(base.calibration), _stored(base.bank)
+    return Method(Embeddings(), encoder(base), speech, bank, base.model.id, passes=2, edge_frames=1)

@@ -1,0 +1,240 @@
+"""Making an index, and bringing one up to date."""
+
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from earmark.device.encoder import FRAME_S
+from earmark.device.errors import EarmarkError
+from earmark.device.files import StrPath
+from earmark.search import embeddings, posteriorgram
+from earmark.search.index import BASE, CONTENTS, LOCK, MIXTURE, Index, check_method, is_index
+from earmark.search.shards import SUFFIX, Batch, Recording, encode_batch, read_shard
+from earmark.search.workers import Workers, workers
+from earmark.trainer.audio import audio_files
+from earmark.trainer.base import Base
+from earmark.trainer.progress import Progress, quietly
+
+BATCHES, BATCH_BYTES, BATCH_FILES = 32, (2 << 20, 32 << 20), 500
+"""Enough batches to share among the cores, but large enough to fill shards. The number of cores does not come into
+it, so that every machine makes the same index."""
+SAVE_EVERY_S = 2
+FIT_SHARDS = 60
+OUR_SUFFIXES = {SUFFIX, Path(CONTENTS).suffix, ".html"}
+"""An index or a report may lie among the recordings."""
+
+Paths = StrPath | Iterable[StrPath]
+OnFault = Callable[[str], None]
+
+
+def warn(message: str) -> None:
+    logging.getLogger("earmark").warning("%s", message)
+
+
+class Faults:
+    """An `OnFault` that warns and counts."""
+
+    count = 0
+
+    def __call__(self, message: str) -> None:
+        warn(message)
+        self.count += 1
+
+
+def each_path(paths: Paths) -> list[StrPath]:
+    listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if not (listed and all(isinstance(path, str | os.PathLike) for path in listed)):
+        raise EarmarkError("the audio to search must be one or more paths; save it to files first")
+    return listed
+
+
+def recordings_in(paths: Iterable[StrPath]) -> dict[Recording, Path]:
+    """Each file once, with the name that it was given by."""
+    found = {}
+    for path in paths:
+        for file in audio_files(path):
+            if not (recording := Recording.at(file)):
+                raise EarmarkError(f"{file}: there is no such file or folder; check the path")
+            if file.suffix not in OUR_SUFFIXES:
+                found[recording] = file
+        if is_index(path):
+            raise EarmarkError(f"{path}: is an index; give the folder of recordings")
+    return found
+
+
+def _is_ours(path: Path) -> bool:
+    return path.name in (LOCK, BASE) or path.match(".earmark-*.part")
+
+
+@contextmanager
+def _held(folder: Path) -> Iterator[None]:
+    """One writer at a time. SQLite's lock works on every system, and ends with the process however that ends."""
+    try:
+        # A first run that is stopped at once leaves only the lock and the base.
+        started = (folder / LOCK).exists()
+        if folder.is_dir() and not is_index(folder) and not all(started and _is_ours(f) for f in folder.iterdir()):
+            raise EarmarkError(f"{folder}: holds other files, and no {CONTENTS}; delete it, or choose another path")
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise EarmarkError(f"{folder}: cannot be made an index ({error.strerror}); choose another path") from error
+    if not os.access(folder, os.W_OK):
+        raise EarmarkError(f"{folder}: is read-only; choose another path")
+    with closing(sqlite3.connect(folder / LOCK, timeout=0)) as lock:
+        try:
+            lock.execute("pragma journal_mode = off")
+            lock.execute("begin exclusive")
+        except sqlite3.Error as error:
+            raise EarmarkError(f"{folder}: cannot be updated ({error}); wait for any other `earmark index`") from error
+        yield
+
+
+def _started(folder: Path, method: str | None, base: Base | None) -> Index:
+    if is_index(folder):
+        (index := Index.load(folder)).check_made_with(method, base)
+        return index
+    if method == posteriorgram.NAME:
+        return Index(folder, method, None)
+    (base := Base.given(base)).save(folder / BASE)
+    return Index(folder, embeddings.NAME, base.model.id)
+
+
+def _is_sound(folder: Path, batch: Batch) -> bool:
+    if any(Recording.at(recording.file) != recording for recording in batch.recordings):
+        return False
+    try:
+        return all(read_shard(path) for path in batch.paths(folder))
+    except EarmarkError:
+        return False
+
+
+def _jobs(recordings: list[Recording]) -> list[tuple[str, list[Recording]]]:
+    """Names are never used twice, so a worker left over from a stopped run can spoil nothing."""
+    most = np.clip(sum(one.size for one in recordings) / BATCHES, *BATCH_BYTES)
+    batches, size = list[list[Recording]](), np.inf
+    for recording in recordings:
+        if size >= most or len(batches[-1]) == BATCH_FILES:
+            batches.append([])
+            size = 0
+        batches[-1].append(recording)
+        size += recording.size
+    run = os.urandom(4).hex()
+    return [(f"{run}{number:06x}", batch) for number, batch in enumerate(batches)]
+
+
+def _encoded(index: Index, recordings: list[Recording], pool: Workers, progress: Progress) -> Iterator[Batch]:
+    is_published = index.method == posteriorgram.NAME
+    encoding = (
+        (posteriorgram.encode, posteriorgram.FRAME_S) if is_published else (embeddings.encoder(index.base()), FRAME_S)
+    )
+    jobs, total, done, files = dict(_jobs(recordings)), sum(one.size + 1 for one in recordings), 0, 0
+    progress("indexing", 0, f"0 of {len(recordings)} files")
+    for batch in pool.run(partial(encode_batch, index.folder, *encoding), list(jobs.items())):
+        yield batch
+        done, files = done + sum(one.size + 1 for one in jobs[batch.name]), files + len(jobs[batch.name])
+        progress("indexing", done / total, f"{files} of {len(recordings)} files")
+
+
+def _with(index: Index, batches: Iterable[Batch]) -> Index:
+    """In the order of their files, whichever worker finished first."""
+    return replace(index, batches=tuple(sorted(batches, key=lambda batch: batch.recordings[0])))
+
+
+def _fit_mixture(index: Index, progress: Progress) -> None:
+    progress("fitting the GMM", 0)
+    shards = index.shards[:: -(-len(index.shards) // FIT_SHARDS)]
+    speech = []
+    for path in shards:
+        heard = np.concatenate([part.stored[posteriorgram.audible(part.stored)] for part in read_shard(path)])
+        stretches = np.array_split(heard, len(heard) // posteriorgram.SHUFFLE_FRAMES + 1)
+        speech.append(np.concatenate(stretches[:: len(heard) * len(shards) // posteriorgram.SPEECH_FRAMES or 1]))
+    if sum(map(len, speech)) < posteriorgram.MIN_FIT_FRAMES:
+        raise EarmarkError(
+            "the recordings hold too little speech to fit a GMM to; give more, or use the default method"
+        )
+    posteriorgram.fit(np.concatenate(speech), index.folder / MIXTURE)
+    progress("fitting the GMM", 1)
+
+
+def _has_mixture(index: Index) -> bool:
+    try:
+        return bool(index.opened(None))
+    except EarmarkError:
+        return False
+
+
+def _sweep(index: Index) -> None:
+    for path in {*index.folder.glob(f"*{SUFFIX}"), *index.folder.glob(".earmark-*.part")} - set(index.shards):
+        path.unlink(missing_ok=True)
+
+
+def update(
+    folder: StrPath,
+    wanted: Iterable[Recording],
+    method: str | None,
+    base: Base | None,
+    pool: Workers,
+    progress: Progress,
+    on_fault: OnFault,
+) -> Index:
+    if method == posteriorgram.NAME and base:
+        raise EarmarkError("the posteriorgram method uses no base; leave out --base")
+    with _held(Path(folder)):
+        before = _started(Path(folder).absolute(), method, base)
+        batches = [batch for batch in before.batches if _is_sound(before.folder, batch)]
+        sound = {recording for batch in batches for recording in batch.recordings}
+        for batch in batches:
+            for recording in batch.recordings:
+                if recording.file in batch.faults:
+                    on_fault(batch.faults[recording.file])
+        earlier = filter(None, (Recording.at(one.file) for one in before.recordings if one not in sound))
+        index, saved_at = _with(replace(before, finished=False), batches), time.monotonic()
+        if missing := sorted({*wanted, *earlier} - sound):
+            index.save()
+            try:
+                for batch in _encoded(index, missing, pool, progress):
+                    batches += [batch] if batch.recordings else []
+                    for fault in batch.faults.values():
+                        on_fault(fault)
+                    if time.monotonic() - saved_at > SAVE_EVERY_S:
+                        _with(index, batches).save()
+                        saved_at = time.monotonic()
+            finally:
+                (index := _with(index, batches)).save()
+        if not index.shards:
+            raise EarmarkError("none of the files could be read as audio; check the paths")
+        unchanged = before.finished and index.shards == before.shards
+        if index.method == posteriorgram.NAME and not (unchanged and _has_mixture(index)):
+            _fit_mixture(index, progress)
+        (index := replace(index, finished=True)).save()
+        _sweep(index)
+        return index
+
+
+def build_index(
+    audio: Paths,
+    output: StrPath,
+    *,
+    method: str | None = None,
+    base: Base | StrPath | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = quietly,
+    on_fault: OnFault = warn,
+) -> Index:
+    """Encode files and folders into the folder `output`, or bring the index there up to date.
+
+    An index keeps its method, its base, and the recordings of earlier calls that still exist. A file that cannot be
+    read is named to `on_fault`, and the rest go on.
+    """
+    check_method(method)
+    wanted, given = recordings_in(each_path(audio)), None if base is None else Base.given(base)
+    with workers(jobs, scheduler) as pool:
+        return update(output, wanted, method, given, pool, progress, on_fault)

@@ -1,0 +1,73 @@
+"""Running tasks on all the cores through joblib, or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+
+from earmark.device.errors import EarmarkError
+
+CONNECT_S = 10
+TASKS_A_THREAD = 2
+
+Task, Result = TypeVar("Task"), TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Workers:
+    jobs: int
+    client: Any = None
+
+    def run(self, work: Callable[[Task], Result], tasks: Sequence[Task], threads: bool = False) -> Iterator[Result]:
+        """The results as they come. `threads` suits work that is all NumPy: they share one process's memory."""
+        if self.client:
+            return self._on_cluster(work, iter(tasks))
+        jobs, kind = max(min(self.jobs, len(tasks)), 1), "threads" if threads else "processes"
+        parallel = joblib.Parallel(jobs, prefer=kind, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+        return parallel(map(joblib.delayed(work), tasks))
+
+    def _on_cluster(self, work: Callable[[Task], Result], tasks: Iterator[Task]) -> Iterator[Result]:
+        """Each task carries all that it needs, so the scheduler can run it again if its worker dies."""
+        from distributed import KilledWorker, as_completed
+        from distributed.client import FutureCancelledError
+
+        def submitted(count: int) -> list[Any]:
+            return [self.client.submit(work, task, pure=False) for task in islice(tasks, count)]
+
+        running, address = as_completed(), self.client.scheduler.address
+        try:
+            running.update(submitted(TASKS_A_THREAD * max(sum(self.client.nthreads().values()), 1)))
+            for future in running:
+                yield future.result()
+                running.update(submitted(1))
+        except KilledWorker as error:
+            raise EarmarkError(f"{address}: a task killed one worker after another; see their logs") from error
+        except FutureCancelledError as error:
+            raise EarmarkError(f"{address}: the scheduler has gone; start it, and run this again") from error
+
+
+@contextmanager
+def workers(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
+    if jobs is not None and jobs < 1:
+        raise EarmarkError(f"jobs is {jobs}; give 1 or more, or leave it out to use every core")
+    # The tasks fill the cores, and BLAS's own threads would only get in their way.
+    with threadpool_limits(1, "blas"):
+        if scheduler is None:
+            yield Workers(jobs or joblib.cpu_count())
+            return
+        from distributed import Client, TimeoutError
+
+        try:
+            client = Client(scheduler, timeout=CONNECT_S, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise EarmarkError(f"{scheduler}: no Dask scheduler answers; check the address, tcp://HOST:PORT") from error
+        with client:
+            try:
+                client.wait_for_workers(1, CONNECT_S)
+            except TimeoutError as error:
+                raise EarmarkError(f"{scheduler}: the cluster has no workers; start some with `dask worker`") from error
+            yield Workers(1, client)
