@@ -9,7 +9,7 @@ from earmark.device.errors import EarmarkError
 from earmark.device.files import StrPath
 from earmark.search import embeddings, posteriorgram
 from earmark.search.method import Method
-from earmark.search.shards import Batch, Recording
+from earmark.search.shards import Batch, Recording, present
 from earmark.trainer.base import Base
 
 METHODS = (embeddings.NAME, posteriorgram.NAME)
@@ -66,7 +66,7 @@ class Index:
 
     def opened(self, distance: str | None) -> Method:
         if self.method == posteriorgram.NAME:
-            return posteriorgram.method(self.folder / MIXTURE, distance or posteriorgram.DISTANCES[0])
+            return posteriorgram.method(present(self.folder / MIXTURE), distance or posteriorgram.DISTANCES[0])
         return embeddings.method(self.base())
 
     def save(self) -> None:

@@ -64,10 +64,16 @@ def _path(folder: Path, batch: str, number: int) -> Path:
     return folder / f"{batch}-{number}{SUFFIX}"
 
 
-def _write(path: Path, parts: list[Part]) -> None:
+def write_shard(path: Path, parts: list[Part]) -> None:
     stored = np.concatenate([part.stored for part in parts])
     header = {"parts": [(part.file, part.first_frame, len(part.stored)) for part in parts]}
     SHARD_FILE.write(path, header, {"frames": Int8(stored, np.ones(stored.shape[1], np.float32))})
+
+
+def present(path: Path) -> Path:
+    if not path.exists():
+        raise EarmarkError(f"{path}: this part of the index is missing; {SHARD_FILE.remedy}")
+    return path
 
 
 def read_shard(path: Path, width: int = -1) -> list[Part]:
@@ -77,9 +83,7 @@ def read_shard(path: Path, width: int = -1) -> list[Part]:
             raise ValueError("the parts do not add up")
         return list(map(Part, map(str, files), map(int, firsts), np.split(stored, list(accumulate(counts[:-1])))))
 
-    if not path.exists():
-        raise EarmarkError(f"{path}: this part of the index is missing; {SHARD_FILE.remedy}")
-    return SHARD_FILE.read(path, build)
+    return SHARD_FILE.read(present(path), build)
 
 
 def _readable(file: str, faults: dict[str, str]) -> Iterator[Samples]:
@@ -114,11 +118,11 @@ def encode_batch(folder: Path, encode: Encoder, frame_s: float, job: tuple[str, 
             continue
         for part in _parts(recording.file, encode(chain([first], pieces)), frame_s):
             if waiting and sum(len(one.stored) for one in [*waiting, part]) * frame_s > SHARD_S + OVERLAP_S:
-                _write(_path(folder, name, shards), waiting)
+                write_shard(_path(folder, name, shards), waiting)
                 waiting, shards = [], shards + 1
             waiting += [part] if len(part.stored) else []
         read.append(recording)
         frames += part.first_frame + len(part.stored)
     if waiting:
-        _write(_path(folder, name, shards), waiting)
+        write_shard(_path(folder, name, shards), waiting)
     return Batch(name, read, shards + bool(waiting), frames * frame_s, faults)

@@ -109,13 +109,13 @@ class Segmental:
         return sliding_window_view(windows, 2 * self.reach + 1, 1).diagonal().T
 
     def _totals(self, band: Array) -> Array:
-        totals = np.full((len(band) + 1, 2 * self.reach + 2, band.shape[2]), NEVER, np.float32)
-        totals[0, self.reach] = 0
-        for cells, before, row in zip(band, totals[:-1], totals[1:], strict=True):
+        totals = np.full((len(band), 2 * self.reach + 2, band.shape[2]), NEVER, np.float32)
+        totals[0, self.reach : -1] = band[0, self.reach :].cumsum(0)
+        for cells, before, row in zip(band[1:], totals[:-1], totals[1:], strict=True):
             row[:-1] = np.maximum(before[:-1], before[1:]) + cells
             for step in range(1, len(cells)):
                 np.maximum(row[step], row[step - 1] + cells[step], out=row[step])
-        return totals[1:]
+        return totals
 
     def curve(self, similarity: Array, floor: float) -> Array:
         rows = len(similarity)

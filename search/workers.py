@@ -38,7 +38,7 @@ class Workers:
         def submitted(count: int) -> list[Any]:
             return [self.client.submit(work, task, pure=False) for task in islice(tasks, count)]
 
-        running, address = as_completed(), self.client.scheduler.address
+        running, address = as_completed(loop=self.client.loop), self.client.scheduler.address
         try:
             running.update(submitted(TASKS_A_THREAD * max(sum(self.client.nthreads().values()), 1)))
             for future in running:

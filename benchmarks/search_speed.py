@@ -1,0 +1,96 @@
+"""Indexing and search through the `earmark` command, each in a fresh process. Linux only.
+
+    python -m benchmarks.search_speed CORPORA [--method embedding] [--hours 10 100]
+
+A large index repeats the shards of a small one, as copies under other names. Memory is the sum of the peaks of the
+command and of every process that it starts.
+"""
+
+import argparse
+import re
+import resource
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.footprint import EARMARK
+from benchmarks.spoken_words import librispeech, occurrences
+from earmark.search.index import METHODS, Index
+from earmark.search.shards import read_shard, write_shard
+
+QUERY = "SOMETHING"
+
+
+def _family(pid: str) -> Iterator[str]:
+    yield pid
+    for children in Path(f"/proc/{pid}/task").glob("*/children"):
+        for child in children.read_text().split():
+            yield from _family(child)
+
+
+def _cpu_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def measured(label: str, *args: object) -> float:
+    peaks_kb, began, cpu_before = dict[str, int](), time.monotonic(), _cpu_s()
+    with subprocess.Popen([*EARMARK, *map(str, args)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(OSError, IndexError):
+                for pid in _family(str(process.pid)):
+                    peaks_kb[pid] = int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0])
+            time.sleep(0.02)
+    assert process.returncode == 0, args
+    cpu_s, megabytes = _cpu_s() - cpu_before, sum(peaks_kb.values()) * 1024 / 1e6
+    print(f"{label}: {cpu_s:.2f} CPU s, {time.monotonic() - began:.2f} s by the clock, {megabytes:.0f} MB", flush=True)
+    return cpu_s
+
+
+def grown(small: Index, hours: float) -> Index:
+    """Shards are as full as a large archive's, and there are as many files as sentences."""
+    parts = [part for path in small.shards for part in read_shard(path)]
+    recordings, per_shard = {one.file: one for one in small.recordings}, round(len(parts) / (small.hours * 6))
+    frame_s, batches = small.hours * 3600 / sum(len(part.stored) for part in parts), []
+    while sum(batch.seconds for batch in batches) < hours * 3600:
+        first = len(batches) * per_shard
+        copies = [parts[n % len(parts)] for n in range(first, first + per_shard)]
+        files = [recordings[part.file]._replace(file=f"{part.file}.{len(batches)}") for part in copies]
+        seconds = frame_s * sum(len(part.stored) for part in copies)
+        batches.append(small.batches[0]._replace(name=f"{len(batches):x}", recordings=files, shards=1, seconds=seconds))
+        renamed = [part._replace(file=own.file) for part, own in zip(copies, files, strict=True)]
+        write_shard(batches[-1].paths(small.folder)[0], renamed)
+    (large := replace(small, batches=tuple(batches))).save()
+    return large
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("--method", choices=METHODS, help="default: both")
+    parser.add_argument("--hours", type=float, nargs="+", default=[10, 100])
+    parser.add_argument("--also", action="append", default=[], metavar="OPTIONS", help="search with these too")
+    args = parser.parse_args()
+    sentences = librispeech(args.corpora)
+    example = next(occurrences(args.corpora, sentences, {QUERY}))
+    query = f"{example.file}@{example.start_s:.2f}-{example.stop_s:.2f}"
+    for method in [args.method] if args.method else METHODS:
+        with tempfile.TemporaryDirectory() as folder:
+            for files in ([one.file for one in sentences][::10], [one.file for one in sentences]):
+                output = Path(folder, str(len(files)))
+                indexing = "index", *files, "--output", output, "--method", method, "--jobs", 1
+                cpu_s, small = measured(f"{method}, indexing on one core", *indexing), Index.load(output)
+                print(f"  {60 * small.hours:.0f} minutes, at {small.hours * 3600 / cpu_s:.0f} times real time")
+            for hours in args.hours:
+                size_mb = sum(path.stat().st_size for path in grown(small, hours).shards) / 1e6
+                for options in ("", *args.also):
+                    label = f"{method}, one query over {hours:g} hours ({size_mb:.0f} MB) {options}".rstrip()
+                    measured(label, "search", output, "--query", query, *options.split())
+
+
+if __name__ == "__main__":
+    main()
