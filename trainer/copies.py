@@ -93,6 +93,14 @@ def _copies(network: Network, frames: Array | Int8, word_frames: Array) -> Copie
     return Copies(Reel(network, frames), word_frames, margin + (last + HISTORY_FRAMES + network.shape.lag_frames - 1))
 
 
+def joined(network: Network, first: Copies, second: Copies) -> Copies:
+    ops = network.ops
+    frames = [unit_int8(ops, one.reel.at(np.arange(HISTORY_FRAMES, one.reel.length))) for one in (first, second)]
+    ends = ops.concat((first.ends, second.ends + frames[0].shape[0]))
+    reel = Reel(network, Int8(ops.concat(frames), UNIT_STEP))
+    return Copies(reel, ops.concat((first.word_frames, second.word_frames)), ends)
+
+
 def draw_batches(random: np.random.Generator, network: Network, noise: Int8, batches: int, size: int) -> list[Array]:
     """The draws for `corrupted`, with a row for each batch."""
     conditions = [draw_conditions(random, network.front, SEVERITY, size) for _ in range(batches)]

@@ -22,7 +22,7 @@ from earmark.trainer.template import Consensus, average, consensus, retrimmed
 
 DECOYS = 48
 BANK_NEGATIVES, USER_NEGATIVES = 800, 96
-COST, NEGATIVE_COST, DECOY_COST, USER_COST = 0.006, 0.02, 0.003, 0.2
+COST, NEGATIVE_COST, DECOY_COST, USER_COST, FOUND_COST = 0.006, 0.02, 0.003, 0.2, 0.02
 PHRASE_FRAMES, PHRASE_DECOY_COST = (42, 54), 0.015
 """Part of a phrase is a word that people say. Part of a short word is not, and is much like the word in noise."""
 UNFINISHED_SHARES, UNFINISHED_COST = (0.25, 0.45), 0.004
@@ -37,6 +37,16 @@ class Unwanted(NamedTuple):
     frames: Int8
     real: Array | None = None
     """Which frames are audio, if some are only padding."""
+
+
+class Found(NamedTuple):
+    """What `improve` found in unlabelled audio, each among the sound around it."""
+
+    occurrences: copies.Copies | None = None
+    others: copies.Copies | None = None
+
+
+NOTHING_FOUND = Found()
 
 
 class Examples(NamedTuple):
@@ -84,7 +94,12 @@ def _suspect(ops: Ops, frames: Int8, positives: Array, negatives: Negatives, pea
 
 
 def gather_examples(
-    network: Network, base: Base, words: copies.Words, present: Array, own: Unwanted | None
+    network: Network,
+    base: Base,
+    words: copies.Words,
+    present: Array,
+    own: Unwanted | None,
+    found: Found = NOTHING_FOUND,
 ) -> Examples:
     ops, random = network.ops, np.random.default_rng(0)
     words, noise = retrimmed(network, words, present), base.noise
@@ -92,7 +107,10 @@ def gather_examples(
     agreed = consensus(ops, words, originals, present)
     length = agreed.length_frames
     replayed = copies.variations(network, random, words, noise, _in_turn(ops, agreed.used, COPIES + DECOYS))
-    positives = copies.Copies(replayed.reel, replayed.word_frames[:COPIES], replayed.ends[:COPIES])
+    if found.occurrences:
+        replayed = copies.joined(network, found.occurrences, replayed)
+    count = replayed.ends.shape[0] - DECOYS
+    positives = copies.Copies(replayed.reel, replayed.word_frames[:count], replayed.ends[:count])
     frames = quantize(ops, average(ops, positives.reel.aligned(agreed.frames, length, positives.ends)))
     bank, speech = Reel(network, base.bank), Reel(network, base.calibration)
     proposer = train_proposer(ops, random, part_shares(ops, length), positives, bank, speech)
@@ -107,12 +125,14 @@ def gather_examples(
     if own is not None:
         # Whoever gives negatives, as a set does, minds false triggers most.
         phrase = ops.minimum(phrase + (1.0 if own.real is None else ops.count(own.real, 0, True)), 1.0)
-    wanted, suspect = own_voice[:COPIES], np.array([-1])
+    wanted, suspect = own_voice[:count], np.array([-1])
     negatives = [
         Negatives(seen(bank, *proposer.best(bank, BANK_NEGATIVES)), NEGATIVE_COST),
-        Negatives(own_voice[COPIES:-COPIES], DECOY_COST + phrase * (PHRASE_DECOY_COST - DECOY_COST)),
-        Negatives(own_voice[-COPIES:], UNFINISHED_COST),
+        Negatives(own_voice[count:-count], DECOY_COST + phrase * (PHRASE_DECOY_COST - DECOY_COST)),
+        Negatives(own_voice[-count:], UNFINISHED_COST),
     ]
+    if found.others:
+        negatives.append(Negatives(seen(found.others.reel, *proposer.at_ends(found.others)), FOUND_COST))
     if own is not None:
         reel = Reel(network, own.frames)
         curve = proposer.curve(reel)
@@ -121,7 +141,7 @@ def gather_examples(
         )
         heights, peaks = reel.best_peaks(heard, USER_NEGATIVES)
         negatives.append(Negatives(seen(reel, curve, peaks), USER_COST, share=1, real=heights > NEVER / 2))
-        suspect = _suspect(ops, frames, wanted, negatives[-1], peaks)
+        suspect = _suspect(ops, frames, wanted[-COPIES:], negatives[-1], peaks)
     return Examples(agreed, originals.word_frames, frames, proposer, wanted, negatives, speech, suspect)
 
 
@@ -136,13 +156,19 @@ def _margins(ops: Ops, weights: Int8, bias: Array, features: Array) -> Array:
     return ops.linear(ops.astype(features, np.float32), dequantize(ops, weights) * UNIT_STEP, bias)
 
 
+def proposer_of(ops: Ops, template: Template) -> Proposer:
+    return Proposer(ops, template.histogram_weights, part_shares(ops, template.length_frames), template.histogram_bias)
+
+
+def median_margins(ops: Ops, template: Template, features: Array) -> Array:
+    return median(ops, _margins(ops, template.member_weights, template.member_bias, features))
+
+
 def proposals(ops: Ops, template: Template, reel: Reel, count: int) -> tuple[Array, Array]:
     """Where the template's `count` best proposals on a reel are, and the median member's margin on each."""
-    length = template.length_frames
-    proposer = Proposer(ops, template.histogram_weights, part_shares(ops, length), template.histogram_bias)
-    curve, peaks = proposer.best(reel, count)
-    features = reel.candidates(dequantize(ops, template.frames), length, curve, peaks)
-    return peaks, median(ops, _margins(ops, template.member_weights, template.member_bias, features))
+    curve, peaks = proposer_of(ops, template).best(reel, count)
+    features = reel.candidates(dequantize(ops, template.frames), template.length_frames, curve, peaks)
+    return peaks, median_margins(ops, template, features)
 
 
 def calibrated(ops: Ops, template: Template, speech: Reel) -> Template:
@@ -161,13 +187,19 @@ def with_members(template: Template, count: int) -> Template:
 
 
 def learn(
-    network: Network, base: Base, words: copies.Words, present: Array, own: Unwanted | None, members: int = MEMBERS
+    network: Network,
+    base: Base,
+    words: copies.Words,
+    present: Array,
+    own: Unwanted | None,
+    members: int = MEMBERS,
+    found: Found = NOTHING_FOUND,
 ) -> Learnt:
     """`present` says which of `words` are takes. The tables are quantized first, so their own rates are calibrated."""
-    ops, examples = network.ops, gather_examples(network, base, words, present, own)
+    ops, examples = network.ops, gather_examples(network, base, words, present, own, found)
     takes, proposer, bag = examples.takes, examples.proposer, train_vote(ops, examples)
     weights = quantize(ops, bag.weight)
-    margins = quantize(ops, _margins(ops, weights, bag.bias, examples.positives))
+    margins = quantize(ops, _margins(ops, weights, bag.bias, examples.positives[-COPIES:]))
     tables = (examples.frames, proposer.weights, proposer.bias, weights, bag.bias)
     template = with_members(Template(takes.length_frames, takes.word_rows, *tables, None, margins), members)
     template = calibrated(ops, template, examples.speech)

@@ -1,10 +1,10 @@
 """From untrimmed takes to the words in them, and from clips to the negatives in them. Both are written in `ops`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from earmark.device.features import spectra
+from earmark.device.features import SAMPLE_RATE, spectra
 from earmark.device.int8 import Int8
 from earmark.device.model import Network
 from earmark.device.ops import Array
@@ -46,6 +46,13 @@ def find_words(network: Network, read: Reader, length_s: Array) -> tuple[Words, 
     start, end = word_spans(ops, close_level, vowels)
     words = Words(power, between_silence(kept), between_silence(close_level), start + 1, end + 1)
     return words, measure(ops, length_s, levels, mel_power, level, vowels)
+
+
+def words_in(network: Network, takes: Sequence[Array]) -> Words:
+    """`find_words` for takes of any lengths, in NumPy."""
+    lengths = np.array([len(samples) for samples in takes])
+    rows = [np.pad(samples, (0, lengths.max() - len(samples))) for samples in takes]
+    return find_words(network, rows.__getitem__, (lengths / SAMPLE_RATE).astype(np.float32))[0]
 
 
 def clip_frames(network: Network, samples: Array, noise: Int8, *draws: Array) -> Array:

@@ -1,0 +1,165 @@
+"""`improve`: label what is like a keyword in unlabelled audio, and learn the keyword again from that."""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from earmark.device.assembly import loaded
+from earmark.device.errors import EarmarkError
+from earmark.device.features import SAMPLE_RATE
+from earmark.device.files import StrPath
+from earmark.device.keyword import Keyword
+from earmark.search.ensemble_classifier import SegmentClassifier
+from earmark.search.improve_check import Check, check_by_leaving_out, check_on
+from earmark.search.improve_clips import Block, Label, Labelled, blocks
+from earmark.search.improve_labels import label_candidates
+from earmark.search.improve_learning import Learner
+from earmark.search.improve_matches import candidates, encode_blocks
+from earmark.search.improve_review import Review
+from earmark.trainer.audio import Source, Sources, each_source, streams
+from earmark.trainer.base import Base
+from earmark.trainer.keyword_folder import Material, Voices, gather, without_repeats
+from earmark.trainer.progress import Progress, quietly
+from earmark.trainer.room import calibrate
+from earmark.trainer.takes import read_takes
+
+METHODS, VOTES = ("aligned", "ensemble"), ("majority", "weighted")
+
+_log = logging.getLogger("earmark")
+
+
+class Improvement(NamedTuple):
+    keyword: Keyword
+    """Equal to the given one, if there was nothing to learn."""
+    changed: bool
+    clips: list[Labelled]
+    new_clips: int
+    check: Check | None
+    classifier: SegmentClassifier | None
+
+
+def _is_under(source: Source, folder: StrPath | None) -> bool:
+    is_path = isinstance(source, str | os.PathLike)
+    return is_path and folder is not None and Path(str(source)).resolve().is_relative_to(Path(folder).resolve())
+
+
+def _unheard(unlabelled: Sources, known: Sequence[Source], review: StrPath | None) -> list[Source]:
+    """A folder may also hold the takes and the clips, which must not be found as if they were new."""
+    given, earlier = each_source(unlabelled), without_repeats(known)
+    for source in given:
+        if isinstance(source, str | os.PathLike) and not os.path.exists(source):
+            raise EarmarkError(f"{source}: there is no such file or folder; check the path")
+    if not (
+        found := [one for one in without_repeats([*earlier, *given])[len(earlier) :] if not _is_under(one, review)]
+    ):
+        raise EarmarkError("there is no unlabelled audio apart from the takes and clips; give other recordings")
+    return found
+
+
+class _Audio:
+    """The unlabelled audio, which can be read more than once. What cannot be decoded is named once, and passed over."""
+
+    def __init__(self, sources: list[Source], rate: int, progress: Progress) -> None:
+        self._sources, self._rate, self._progress = sources, rate, progress
+        self._complaints: set[str] = set()
+
+    def blocks(self) -> Iterator[Block]:
+        any_read = False
+        for number, (label, pieces) in enumerate(streams(self._sources, self._rate, "recording")):
+            try:
+                for block in blocks(label, pieces):
+                    any_read = True
+                    self._progress("searching", number / len(self._sources), f"{label}, minute {block.start_s // 60}")
+                    yield block
+            except EarmarkError as error:
+                if not any_read and number == len(self._sources) - 1:
+                    raise
+                if str(error) not in self._complaints:
+                    _log.warning("%s", error)
+                    self._complaints.add(str(error))
+        self._progress("searching", 1)
+
+
+def _material(takes: Voices, negatives: Sources, room: Sources, review: StrPath | None) -> Material:
+    homes = [] if isinstance(takes, Mapping) else each_source(takes)
+    if review and any(isinstance(home, str | os.PathLike) and _is_under(review, home) for home in homes):
+        raise EarmarkError(f"{review}: lies among the takes, so its clips would count as takes; give --review DIR")
+    return gather(takes if isinstance(takes, Mapping) else homes, negatives, room)
+
+
+def _in_room(keyword: Keyword, room: list[Source], rate: int) -> Keyword:
+    """Its fit to the room is made again, unless that rested on more audio than was kept."""
+    refitted = calibrate(keyword, room, sample_rate=rate) if room else keyword
+    return keyword if keyword.room and refitted.room and keyword.room.hours > 1.01 * refitted.room.hours else refitted
+
+
+def _advise(improvement: Improvement) -> None:
+    name, check = improvement.keyword.name, improvement.check
+    if not improvement.changed:
+        _log.warning("%s: no occurrence was found and no clip was corrected, so the keyword is unchanged", name)
+    elif not check:
+        _log.warning("%s: with one take none can be held out, so the gain is unknown; give --held-out TAKES", name)
+    elif not check.gained:
+        _log.warning(
+            "%s: the held-out takes show no gain (%d of %d trials missed, and %d before); review the clips, and "
+            "compare the two keywords before you switch",
+            *(name, check.missed_after, check.trials, check.missed_before),
+        )
+
+
+def improve(
+    keyword: Keyword | StrPath,
+    takes: Voices,
+    unlabelled: Sources,
+    *,
+    review: StrPath | None = None,
+    negatives: Sources = (),
+    room: Sources = (),
+    held_out: Sources = (),
+    method: str = METHODS[0],
+    vote: str = VOTES[0],
+    base: Base | StrPath | None = None,
+    sample_rate: int = SAMPLE_RATE,
+    progress: Progress = quietly,
+) -> Improvement:
+    """Learn a keyword again, from its takes and from what is found in `unlabelled`.
+
+    It writes only clips, in the folder `review`, where corrections are made. docs/improve.md has the details.
+    """
+    for what, chosen, choices in (("method", method, METHODS), ("vote", vote, VOTES)):
+        if chosen not in choices:
+            raise EarmarkError(f"there is no {what} {chosen!r}; choose from {', '.join(choices)}")
+    (given,), material, held_out = loaded(keyword), _material(takes, negatives, room, review), each_source(held_out)
+    known = [
+        *(take for own in material.voices.values() for take in own),
+        *material.negatives,
+        *material.room,
+        *held_out,
+    ]
+    audio = _Audio(_unheard(unlabelled, known, review), sample_rate, progress)
+    folder = Review(review, given.name) if review else None
+    learner = Learner(given, Base.given(base), material, sample_rate)
+    tests = read_takes(learner.network.front, held_out, sample_rate) if held_out else []
+
+    corrections = [one for one in folder.clips if one.by_user and one.label != Label.UNSURE] if folder else []
+    if method == "ensemble":
+        # Only this method needs scikit-learn.
+        from earmark.search.ensemble_labels import label_segments
+        from earmark.search.segments import segments
+
+        clips, classifier = label_segments(learner, lambda: segments(audio.blocks()), corrections, vote == "weighted")
+    else:
+        found = candidates(learner.network, learner.templates, encode_blocks(learner.network, audio.blocks()))
+        clips, classifier = label_candidates(learner, found, corrections), None
+    new_clips, clips = (folder.add(clips), folder.clips) if folder else (len(clips), clips)
+
+    lessons = list(learner.lessons(clips))
+    improved, check = learner.relearnt(lessons), None
+    if changed := improved is not given:
+        improved = _in_room(improved, material.room, sample_rate)
+        check = check_on(learner, improved, tests) if tests else check_by_leaving_out(learner, lessons, progress)
+    improvement = Improvement(improved, changed, clips, new_clips, check, classifier)
+    _advise(improvement)
+    return improvement
