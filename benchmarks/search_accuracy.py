@@ -47,14 +47,23 @@ class Trial(NamedTuple):
         return truths
 
 
-def chosen_terms(sentences: list[Sentence], tuning: bool) -> set[str]:
-    """The tuning terms are other words: of six letters and more, or the rarer ones of five."""
+def _by_others(sentences: list[Sentence]) -> dict[str, int]:
+    """How often each word is said, less by the speaker who says it most."""
     said = defaultdict[str, Counter[str]](Counter)
     for sentence in sentences:
         for word in sentence.words:
             said[word][sentence.speaker] += 1
-    by_others = {word: counts.total() - max(counts.values()) for word, counts in said.items()}
-    final = set(sorted((w for w, n in by_others.items() if n >= EXAMPLES), key=lambda w: (-len(w), w))[:TERMS])
+    return {word: counts.total() - max(counts.values()) for word, counts in said.items()}
+
+
+def longest_terms(sentences: list[Sentence], by_others: int) -> set[str]:
+    words = (word for word, count in _by_others(sentences).items() if count >= by_others)
+    return set(sorted(words, key=lambda word: (-len(word), word))[:TERMS])
+
+
+def chosen_terms(sentences: list[Sentence], tuning: bool) -> set[str]:
+    """The tuning terms are other words: of six letters and more, or the rarer ones of five."""
+    by_others, final = _by_others(sentences), longest_terms(sentences, EXAMPLES)
     others = {w for w, n in by_others.items() if (len(w) >= 6 and n >= 3) or (len(w) == 5 and EXAMPLES <= n < 15)}
     return others - final if tuning else final
 
@@ -144,6 +153,10 @@ def main() -> None:
             for said in shuffled_occurrences(args.corpora, sentences, terms):
                 for row, trial in (*from_one(search, speakers, said), *from_five(search, speakers, said)):
                     trials[row].append(trial)
+            for said in shuffled_occurrences(
+                args.corpora, sentences, set() if args.tuning else longest_terms(sentences, 1)
+            ):
+                trials["one example of the 30 longest words of all"].append(next(from_one(search, speakers, said))[1])
             for row, own in sorted(trials.items()):
                 print(f"{method}, {row}: {summary(own, default_min_score(index.hours))}")
             absent = list(occurrences(args.corpora, sentences, absent_terms(sentences, args.tuning)))

@@ -20,7 +20,7 @@ from pathlib import Path
 from benchmarks.footprint import EARMARK
 from benchmarks.spoken_words import librispeech, occurrences
 from earmark.search.index import METHODS, Index
-from earmark.search.shards import read_shard, write_shard
+from earmark.search.shards import Batch, read_shard, write_shard
 
 QUERY = "SOMETHING"
 
@@ -55,7 +55,7 @@ def grown(small: Index, hours: float) -> Index:
     """Shards are as full as a large archive's, and there are as many files as sentences."""
     parts = [part for path in small.shards for part in read_shard(path)]
     recordings, per_shard = {one.file: one for one in small.recordings}, round(len(parts) / (small.hours * 6))
-    frame_s, batches = small.hours * 3600 / sum(len(part.stored) for part in parts), []
+    frame_s, batches = small.hours * 3600 / sum(len(part.stored) for part in parts), list[Batch]()
     while sum(batch.seconds for batch in batches) < hours * 3600:
         first = len(batches) * per_shard
         copies = [parts[n % len(parts)] for n in range(first, first + per_shard)]

@@ -14,6 +14,7 @@ from earmark.search.warping import Subsequence
 from earmark.trainer.audio import Samples
 from earmark.trainer.base import Base
 from earmark.trainer.negatives import encoded_stream
+from earmark.trainer.reel import PIECE_FRAMES
 from earmark.trainer.template import average
 
 NAME = "embedding"
@@ -52,7 +53,11 @@ def encoder(base: Base) -> Encoder:
 
 
 def _stored(table: Int8) -> Array:
-    return unit_int8(NUMPY, dequantize(NUMPY, table).clip(-1, 1))
+    """A piece at a time, as the floats would be the largest thing in a search."""
+    pieces = (
+        Int8(values, table.scale) for values in np.array_split(table.values, len(table.values) // PIECE_FRAMES + 1)
+    )
+    return np.concatenate([unit_int8(NUMPY, dequantize(NUMPY, piece).clip(-1, 1)) for piece in pieces])
 
 
 def method(base: Base) -> Method:

@@ -1,5 +1,6 @@
 """A query made ready for one index: what it matches, and how its matches become false alarms an hour."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,10 +16,10 @@ from earmark.search.shards import Part, read_shard
 from earmark.search.stretch import Stretch
 from earmark.trainer.calibration import MIN_PEAKS, calibrate
 
-FIRST_PER_HOUR, SECOND_PER_HOUR = 600, 300
+FIRST_PER_HOUR, SECOND_PER_HOUR = 400, 150
 """How many places each pass lets through, in speech without the word."""
 ROW_QUANTILE, ROW_POWER, ROW_SAMPLE = 0.99, 2, 8000
-RIVALS, NEAREST_RIVALS, RIVAL_WEIGHT = 200, 20, 0.6
+RIVALS, NEAREST_RIVALS, RIVAL_WEIGHT = 100, 15, 0.6
 PIECE_PATHS = 64
 
 
@@ -63,18 +64,20 @@ class Matcher:
             margins = margins - RIVAL_WEIGHT * np.sort(likeness, 1)[:, -NEAREST_RIVALS:].mean(1)
         return margins
 
+    def _in_shard(self, shard: Path, min_score: float, top: int | None, with_frames: bool) -> Iterator[Found]:
+        if not (stretch := Stretch(self.space, read_shard(shard, self.width))).length:
+            return
+        matches, paths = self.shortlist(stretch)
+        scores = rate_scores(NUMPY, self.margins(stretch, matches, paths), self.calibration)
+        # Some of the best may overlap, and be dropped.
+        best = np.argsort(-scores, kind="stable")[: top and 3 * top]
+        for number in best[scores[best] >= min_score]:
+            path = paths[number]
+            frames = stretch.at(np.arange(path[0], path[-1] + 1)) if with_frames else None
+            yield Found(stretch.hit(path, scores[number]), frames)
+
     def scan(self, shards: list[Path], min_score: float, top: int | None, with_frames: bool) -> list[Found]:
-        found = []
-        for shard in shards:
-            if (stretch := Stretch(self.space, read_shard(shard, self.width))).length:
-                matches, paths = self.shortlist(stretch)
-                scores = rate_scores(NUMPY, self.margins(stretch, matches, paths), self.calibration)
-                # Some of the best may overlap, and be dropped.
-                for n in np.argsort(-scores, kind="stable")[: top and 3 * top]:
-                    if scores[n] >= min_score:
-                        frames = stretch.at(np.arange(paths[n, 0], paths[n, -1] + 1)) if with_frames else None
-                        found.append(Found(stretch.hit(paths[n], scores[n]), frames))
-        return ranked(found, top)
+        return ranked((one for shard in shards for one in self._in_shard(shard, min_score, top, with_frames)), top)
 
 
 def _weighted(rows: Array, bank: Array) -> Array:

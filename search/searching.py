@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from tempfile import TemporaryDirectory
 
 from earmark.device.errors import EarmarkError
@@ -158,9 +159,8 @@ def search_audio(
         if method == embeddings.NAME:
             given = given or (indexes[0].base() if indexes else Base.load())
         model_ids.append(given.model.id if given else None)
-    for query in (*wanted, *unwanted):
-        for model_id in model_ids if isinstance(query, Keyword) else ():
-            check_keyword(query, model_id)
+    for keyword, model_id in product([one for one in (*wanted, *unwanted) if isinstance(one, Keyword)], model_ids):
+        check_keyword(keyword, model_id)
     spans = [replace(span, file=os.path.abspath(span.file)) for span in map(as_span, queries) if span]
     with ExitStack() as stack:
         pool = stack.enter_context(workers(jobs, scheduler))

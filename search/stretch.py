@@ -9,7 +9,7 @@ from earmark.search.hits import Hit
 from earmark.search.method import Space
 from earmark.search.shards import Part
 
-PIECE_CELLS = 1 << 19
+PIECE_CELLS = 1 << 18
 PIECE_GRID = 600
 """Pieces are multiples of this, so that segmental DTW's starts are evenly spaced across them."""
 LONGEST_PAUSE_S = 0.5
@@ -32,8 +32,9 @@ class Stretch:
     def __init__(self, space: Space, parts: Sequence[Part]) -> None:
         searched = [space.searched(part.stored) for part in parts]
         self._space, self._files = space, [part.file for part in parts]
-        self._stored = np.concatenate([p.stored.take(own, 0) for p, own in zip(parts, searched, strict=True)])
-        self._times = np.concatenate([p.first_frame + own for p, own in zip(parts, searched, strict=True)])
+        pairs = list(zip(parts, searched, strict=True))
+        self._stored = np.concatenate([p.stored if len(own) == len(p.stored) else p.stored[own] for p, own in pairs])
+        self._times = np.concatenate([part.first_frame + own for part, own in pairs])
         self._part_ends = np.cumsum([len(own) for own in searched])
         pauses = np.flatnonzero(np.diff(self._times) > LONGEST_PAUSE_S / space.frame_s) + 1
         self._fences = np.sort(np.concatenate(([0], self._part_ends, pauses)))
@@ -47,7 +48,7 @@ class Stretch:
     def peaks(self, rows: Array, stride: int, floor: float, prune: bool) -> tuple[Array, Array]:
         """The first pass, on every `stride`-th row and frame: the peaks' matches from `floor` up, and their places."""
         space, rows, places = self._space, rows[::stride], -(-self.length // stride)
-        offsets, size = space.warp.offsets(len(rows)), PIECE_CELLS // max(rows.shape) // PIECE_GRID * PIECE_GRID
+        offsets, size = space.warp.offsets(len(rows)), -(-PIECE_CELLS // max(rows.shape) // PIECE_GRID) * PIECE_GRID
         pieces = []
         for start in range(0, places, size):
             positions = np.arange(start + offsets[0], min(start + size, places) + offsets[-1]) * stride

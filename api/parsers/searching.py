@@ -9,7 +9,7 @@ def _add_shared_options(parser: argparse.ArgumentParser) -> None:
     add, methods = parser.add_argument, ("embedding", "posteriorgram")
     add("--method", choices=methods, help="posteriorgram is the published one (default: the index's, or embedding)")
     add("--base", metavar="BASE", help="a base model from train-base (default: the index's, or the bundled one)")
-    add("--jobs", type=positive, metavar="N", help="how many cores to use (default: all)")
+    add("--jobs", type=positive, metavar="N", help="how many cores to use (default: all; a search, up to 10)")
     add("--scheduler", metavar="ADDRESS", help="work on this Dask cluster, which must see the files at the same paths")
 
 

@@ -3,13 +3,14 @@
 import os
 import shutil
 import signal
+import socket
 import tracemalloc
 
 import numpy as np
 import pytest
 
 from earmark import EarmarkError
-from earmark.search import indexing, shards
+from earmark.search import indexing, shards, workers
 from earmark.search.index import BASE, CONTENTS, MIXTURE, Index
 from earmark.search.indexing import build_index
 from earmark.search.searching import search_audio
@@ -147,6 +148,15 @@ def _note_peak(peaks):
 def test_several_cores_give_what_one_does(talks, tmp_path):
     one, two = (build_index(talks, tmp_path / str(jobs), jobs=jobs).folder for jobs in (1, 2))
     assert search_audio(one, TAKE, top=9, jobs=1) == search_audio(two, TAKE, top=9, jobs=2)
+
+
+def test_a_scheduler_that_is_not_there_is_named(talks, tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "CONNECT_S", 0.3)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(EarmarkError, match="no Dask scheduler answers"):
+            build_index(talks, tmp_path / "index", scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+    assert not (tmp_path / "index").exists()
 
 
 def test_a_cluster_that_loses_a_worker_gives_what_one_core_does(talks, tmp_path):

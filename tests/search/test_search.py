@@ -169,8 +169,8 @@ def test_an_index_keeps_its_own_base(base, lantern, tmp_path):
         ([TAKE] * 21, {}, "more than 20 examples"),
         (TAKE, {"top": 0}, "top must be"),
         (TAKE, {"distance": "cosine"}, "only the posteriorgram method"),
-        (TAKE, {"method": "posteriorgram", "base": "b"}, "cannot be read"),
         (TAKE, {"method": "hmm"}, "no method called"),
+        (TAKE, {"scheduler": "my cluster"}, "not the address"),
         (TAKE, {"jobs": 0}, "jobs is 0"),
     ],
 )
