@@ -1,8 +1,9 @@
 """`improve`: label what is like a keyword in unlabelled audio, and learn the keyword again from that."""
 
+import hashlib
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,9 +19,9 @@ from earmark.search.improve_labels import label_candidates
 from earmark.search.improve_learning import Learner
 from earmark.search.improve_matches import candidates, encode_blocks
 from earmark.search.improve_review import Review
-from earmark.trainer.audio import Source, Sources, each_source, streams
+from earmark.trainer.audio import Source, Sources, audio_files, each_source, streams
 from earmark.trainer.base import Base
-from earmark.trainer.keyword_folder import Material, Voices, gather, without_repeats
+from earmark.trainer.keyword_folder import Material, Voices, gather
 from earmark.trainer.progress import Progress, quietly
 from earmark.trainer.room import calibrate
 from earmark.trainer.takes import read_takes
@@ -40,20 +41,37 @@ class Improvement(NamedTuple):
     classifier: SegmentClassifier | None
 
 
-def _is_under(source: Source, folder: StrPath | None) -> bool:
-    is_path = isinstance(source, str | os.PathLike)
-    return is_path and folder is not None and Path(str(source)).resolve().is_relative_to(Path(folder).resolve())
+def is_under(path: StrPath, folder: StrPath) -> bool:
+    return Path(path).resolve().is_relative_to(Path(folder).resolve())
 
 
-def _unheard(unlabelled: Sources, known: Sequence[Source], review: StrPath | None) -> list[Source]:
-    """A folder may also hold the takes and the clips, which must not be found as if they were new."""
-    given, earlier = each_source(unlabelled), without_repeats(known)
-    for source in given:
-        if isinstance(source, str | os.PathLike) and not os.path.exists(source):
+def _paths(sources: Iterable[Source]) -> list[StrPath]:
+    return [source for source in sources if isinstance(source, str | os.PathLike)]
+
+
+def _content(file: Path) -> bytes | Path:
+    """Equal for copies of a file. A pipe can be read only once, and the decoder names what cannot be read at all."""
+    if not (file.is_file() and os.access(file, os.R_OK)):
+        return file
+    with open(file, "rb") as stream:
+        return hashlib.file_digest(stream, "sha256").digest()
+
+
+def _unheard(unlabelled: Sources, known: Iterable[Source], review: StrPath | None) -> list[Source]:
+    """A folder may also hold copies, the takes and the clips, none of which must be found as if it were new."""
+    seen = {_content(file) for path in _paths(known) for file in audio_files(path)}
+    found: list[Source] = []
+    for source in each_source(unlabelled):
+        if not isinstance(source, str | os.PathLike):
+            found.append(source)
+            continue
+        if not os.path.exists(source):
             raise EarmarkError(f"{source}: there is no such file or folder; check the path")
-    if not (
-        found := [one for one in without_repeats([*earlier, *given])[len(earlier) :] if not _is_under(one, review)]
-    ):
+        for file in audio_files(source):
+            if not (review and is_under(file, review)) and (content := _content(file)) not in seen:
+                seen.add(content)
+                found.append(file)
+    if not found:
         raise EarmarkError("there is no unlabelled audio apart from the takes and clips; give other recordings")
     return found
 
@@ -84,7 +102,7 @@ class _Audio:
 
 def _material(takes: Voices, negatives: Sources, room: Sources, review: StrPath | None) -> Material:
     homes = [] if isinstance(takes, Mapping) else each_source(takes)
-    if review and any(isinstance(home, str | os.PathLike) and _is_under(review, home) for home in homes):
+    if review and any(is_under(review, home) for home in _paths(homes)):
         raise EarmarkError(f"{review}: lies among the takes, so its clips would count as takes; give --review DIR")
     return gather(takes if isinstance(takes, Mapping) else homes, negatives, room)
 
@@ -140,7 +158,7 @@ def improve(
     ]
     audio = _Audio(_unheard(unlabelled, known, review), sample_rate, progress)
     folder = Review(review, given.name) if review else None
-    learner = Learner(given, Base.given(base), material, sample_rate)
+    learner = Learner(given, base, material, sample_rate)
     tests = read_takes(learner.network.front, held_out, sample_rate) if held_out else []
 
     corrections = [one for one in folder.clips if one.by_user and one.label != Label.UNSURE] if folder else []

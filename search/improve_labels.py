@@ -29,7 +29,7 @@ BEHIND_NEIGHBOURS = 1.0
 NEIGHBOURS = 4
 OWN_SCORE_WEIGHT, WEAKEST_PART_WEIGHT, USUAL_WEAKEST_PART = 0.15, 5.0, 0.8
 SUPPORTED, UNSUPPORTED = 0.2, -1.5
-PART_ROWS = 6
+PART_ROWS, EVIDENT_WEAKEST_PART = 6, 0.75
 OWN_DIP, SHARED_DIP = 0.3, 0.2
 """How far the weakest part's similarity may fall below the whole word's: alone, and averaged with the neighbours."""
 RIDGE, RIDGE_YES, RIDGE_NO = 0.3, 0.4, 0.1
@@ -76,11 +76,11 @@ def _judge(network: Network, template: Template, clips: list[Array], truths: Arr
     weakest, shared_dip = _part_fit(NUMPY.unit_length(aligned + aligned[near].sum(1)), template)
     support = capped[near].mean(1) + OWN_SCORE_WEIGHT * capped + WEAKEST_PART_WEIGHT * (weakest - USUAL_WEAKEST_PART)
     liked = scores >= (scores[near].mean(1) - BEHIND_NEIGHBOURS).clip(DOUBTFUL_SCORE, SURE_SCORE)
-    even = (_part_fit(aligned, template)[1] < OWN_DIP) & (shared_dip < SHARED_DIP)
-    yes, no = (
-        (liked & even & (support > SUPPORTED))[:unknown],
-        ((scores < DOUBTFUL_SCORE) & (support < UNSUPPORTED))[:unknown],
-    )
+    own_weakest, own_dip = _part_fit(aligned, template)
+    # A word that is said only once or twice has no neighbours of its kind, so it must be beyond doubt by itself.
+    evident = (scores >= SURE_SCORE) & (own_weakest > EVIDENT_WEAKEST_PART)
+    yes = (evident | (liked & (support > SUPPORTED) & (own_dip < OWN_DIP) & (shared_dip < SHARED_DIP)))[:unknown]
+    no = ((scores < DOUBTFUL_SCORE) & (support < UNSUPPORTED))[:unknown]
     known = np.concatenate([truths, np.ones(len(takes), bool)])
     ridge = _left_out_ridge(likeness, np.concatenate([yes, known]), np.concatenate([no, ~known]))[:unknown]
     return _Verdicts(yes & (ridge > RIDGE_YES), no & (ridge < RIDGE_NO), support[:unknown])

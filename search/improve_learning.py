@@ -10,6 +10,7 @@ import numpy as np
 from earmark.device.encoder import FRAME_S, STRIDE
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
+from earmark.device.files import StrPath
 from earmark.device.int8 import unit_int8
 from earmark.device.keyword import Keyword, Take
 from earmark.device.model import Network
@@ -55,8 +56,9 @@ class Lesson(NamedTuple):
 
 
 class Learner:
-    def __init__(self, keyword: Keyword, base: Base, material: Material, rate: int) -> None:
+    def __init__(self, keyword: Keyword, base: Base | StrPath | None, material: Material, rate: int) -> None:
         model, self.templates = keyword.aligned("improving")
+        base = Base.given(base)
         if model.id != base.model.id:
             raise EarmarkError(
                 f"{keyword.name}: was enrolled on another base; give that one with --base, or enrol again"

@@ -10,7 +10,7 @@ from earmark.device.files import check_output, file_stem
 from earmark.device.keyword import KEYWORD_FILE, Keyword
 from earmark.printing import ProgressLine
 from earmark.search.ensemble_classifier import MAGIC
-from earmark.search.improve import VOTES, Improvement, improve
+from earmark.search.improve import VOTES, Improvement, improve, is_under
 from earmark.search.improve_clips import Label
 from earmark.trainer.keyword_folder import NEGATIVES, ROOM, folder_of, keep, kept
 
@@ -24,8 +24,10 @@ def _check_outputs(args: Namespace, review: Path) -> None:
     if _same(args.keyword, args.output):
         raise EarmarkError(f"{args.output}: is the keyword to improve, which is never overwritten; choose another path")
     check_output(args.output, KEYWORD_FILE.magic)
-    if any(_same(review, taken) for taken in (args.output, folder_of(args.output), folder_of(args.keyword))):
-        raise EarmarkError(f"{review}: is the keyword's own place; choose another folder for clips with --review")
+    if any(is_under(review, taken) for taken in (args.output, folder_of(args.output), folder_of(args.keyword))):
+        raise EarmarkError(
+            f"{review}: would be taken for a keyword or its takes; choose another folder for clips with --review"
+        )
     if args.method != "ensemble" and (args.classifier or args.vote):
         raise EarmarkError("only the ensemble takes --classifier and --vote; give --method ensemble, or leave them out")
     if args.classifier:
