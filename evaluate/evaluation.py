@@ -23,7 +23,7 @@ from earmark.trainer.progress import Progress, quietly
 Systems = Mapping[str | None, Sequence[str]]
 """Each system's keywords."""
 Hearing = Callable[[Path, Iterable[Samples]], Sequence[Sequence[Detection]]]
-"""Each system's hits in a recording, after it has taken all the pieces."""
+"""Gives each system's hits in a recording. It must take all the pieces."""
 
 _log = logging.getLogger("earmark")
 
@@ -54,7 +54,7 @@ def _evaluate(
     words = {name: folded(name) for names in systems.values() for name in names}
     others, conditions = other_labels(recordings, words), [None, *snrs_db]
     tallies = {(db, system): [Tally(name) for name in systems[system]] for db in conditions for system in systems}
-    played, skipped = {}, []
+    played, skipped = dict[Path, Playback](), []
     for number, recording in enumerate(recordings):
         progress("listening", number / len(recordings))
         playback = Playback(recording.path, noise, number)
@@ -129,6 +129,7 @@ def evaluate_hits(
     """Score the JSON lines that `earmark search` or `earmark detect` wrote."""
     saved = SavedHits(files)
     recordings = read_recordings(labelled, background, saved.keywords)
+    saved.settle_words(recordings)
     hits = saved.by_recording(recordings)
 
     def hear(path: Path, pieces: Iterable[Samples]) -> list[list[Detection]]:

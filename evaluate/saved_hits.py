@@ -6,6 +6,7 @@ import math
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -48,22 +49,34 @@ class SavedHits:
 
     def __init__(self, files: Iterable[HitFile]) -> None:
         self._lines: list[tuple[Path, str | None, Detection]] = []
+        self._guessed: dict[str, Path] = {}
         names: dict[str, str] = {}
         for given in files:
             word, path = (given[0], Path(given[1])) if isinstance(given, tuple) else ("", Path(given))
             lines = list(_lines(path))
+            if not (word or any(hit.keyword for _, hit in lines)):
+                self._guessed[folded(path.stem)] = path
             # A search that found nothing is still scored.
             if word or not lines:
                 names.setdefault(folded(word or path.stem), word or path.stem)
             for file, hit in lines:
                 name = hit.keyword or word or path.stem
                 name = names.setdefault(folded(name), name)
-                self._lines.append((path, file, Detection(name, hit.start, hit.end, hit.score, 0, hit.accepted)))
+                self._lines.append((path, file, replace(hit, keyword=name)))
         self.keywords = list(names.values())
         if not names:
             raise EarmarkError("there are no hits to score; give at least one file of them")
         for name in self.keywords:
             check_name(name)
+
+    def settle_words(self, recordings: Sequence[Recording]) -> None:
+        """A lone file that is not named after a label is for the labels' word, if they have only one."""
+        words = {folded(label.word): label.word for recording in recordings for label in recording.labels}
+        for path in (path for name, path in self._guessed.items() if words and name not in words):
+            if len(words) > 1 or len(self.keywords) > 1:
+                raise EarmarkError(f"{path}: does not say which word its hits are for; give it as WORD={path}")
+            self.keywords = list(words.values())
+            self._lines = [(source, file, replace(hit, keyword=self.keywords[0])) for source, file, hit in self._lines]
 
     def by_recording(self, recordings: Sequence[Recording]) -> defaultdict[Path, list[Detection]]:
         known, finder = {os.path.realpath(one.path): one.path for one in recordings}, FileFinder()

@@ -15,7 +15,7 @@ def add_commands(command: NewCommand) -> None:
     add, source = evaluate.add_argument, evaluate.add_mutually_exclusive_group(required=True).add_argument
     add("labelled", nargs="*", metavar="LABELLED", help="a folder per word, a CSV, or audio with Audacity labels")
     source("--keyword", action="append", metavar="F.kws", help="or a bundle; repeat it. Two of one name are fused")
-    saved = "JSON lines from search or detect; repeat it. WORD, if they name none, defaults to F"
+    saved = "JSON lines from search or detect; repeat it. WORD is what was searched for"
     source("--hits", type=_hits, action="append", metavar="[WORD=]F.jsonl", help=saved)
     add("--background", nargs="+", action="extend", default=[], metavar="AUDIO", help="audio that holds no keyword")
     add("--noise", metavar="FILE", help="also measure with this added, at each --snr")

@@ -85,7 +85,7 @@ def test_overall_pools_the_counts_and_averages_the_rankings(talk, lamp_hits, tmp
 
 
 def test_a_search_that_found_nothing_gives_valid_json(talk, tmp_path):
-    files = [write_hits(tmp_path / f"{word}.jsonl") for word in ("lamp", "window")]
+    files = [(word, write_hits(tmp_path / "none.jsonl")) for word in ("lamp", "window")]
     text = evaluate_hits(files, talk, resamples=5).to_json()
     lamp, window = json.loads(text, parse_constant=pytest.fail)["results"][0]["keywords"].values()
     assert (lamp["missed"], lamp["map"]["value"], lamp["auc"]["value"]) == (4, 0, 0.5)
@@ -134,6 +134,14 @@ def test_faulty_hits_are_refused(tmp_path, line, phrase):
     (hits := tmp_path / "lamp.jsonl").write_text(line)
     with pytest.raises(EarmarkError, match=phrase):
         evaluate_hits([hits], tmp_path / "lamp")
+
+
+def test_hits_that_name_no_word_are_for_the_only_one_that_is_labelled(talk, tmp_path):
+    hits = write_hits(tmp_path / "hits.jsonl", ("talk.wav", 11, 12, 1))
+    with pytest.raises(EarmarkError, match="WORD="):
+        evaluate_hits([hits], talk)
+    (tmp_path / "talk.txt").write_text("11\t12\tlamp\n")
+    assert evaluate_hits([hits], talk, resamples=0).results[0].keywords["lamp"].trials.detected.tolist() == [True]
 
 
 def test_labels_in_milliseconds_are_noticed(tmp_path):
