@@ -61,6 +61,7 @@ class Spotter(spotter.Spotter):
         candidates: bool = False,
         white_list: Iterable[str] | str = (),
         on_response: spotter.ResponseHandler | None = None,
+        skip_quiet: bool = True,
         backend: str | None = None,
         profile: Profile | StrPath | None = None,
     ) -> None:
@@ -75,4 +76,5 @@ class Spotter(spotter.Spotter):
             candidates=candidates,
             white_list=white_list,
             on_response=on_response,
+            skip_quiet=skip_quiet,
         )

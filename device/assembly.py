@@ -34,6 +34,7 @@ class Program(NamedTuple):
     sample_rate: int
     channels: int
     lag_frames: int
+    has_histograms: bool
 
 
 def listed(keywords: Keywords) -> Iterable[Keyword | StrPath]:
@@ -93,4 +94,5 @@ def assemble(keywords: Sequence[Keyword], pipeline: Pipeline, backend: Backend =
         pipeline.sample_rate,
         pipeline.channels,
         pipeline.groups[0].lag_frames,
+        any(keyword.classifier for keyword in keywords),
     )

@@ -100,4 +100,14 @@ class Bundle:
         names = [keyword.name for keyword in keywords]
         members = [one["members"] for one in (manifest["keywords"] if self.is_histogram else [manifest] * len(names))]
         state = manifest["state"], manifest["state_bytes"]
-        return Program(machine, names, members, owners, *state, manifest["sample_rate"], 1, manifest["lag_frames"])
+        return Program(
+            machine,
+            names,
+            members,
+            owners,
+            *state,
+            manifest["sample_rate"],
+            1,
+            manifest["lag_frames"],
+            self.is_histogram,
+        )

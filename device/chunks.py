@@ -12,13 +12,13 @@ from earmark.device.ops import Array
 Chunk = bytes | bytearray | memoryview | NDArray[Any]
 MAX_FLOAT = 64.0
 """Decoders and filters overshoot 1 a little. Far beyond it, the floats are on another scale."""
-_INT16_SCALE = np.float32(1 / 32768)
+_INT16_SCALE = np.array(1 / 32768, np.float32)
 
 
 def as_float(samples: Array, what: str) -> Array:
     """int16 or float samples as float32 with full scale at 1."""
     if samples.dtype.kind == "i" and samples.dtype.itemsize == 2:
-        return samples * _INT16_SCALE
+        return samples.astype(np.float32) * _INT16_SCALE
     if samples.dtype.kind != "f":
         raise EarmarkError(f"{what} holds {samples.dtype} samples; give int16, or floats from -1 to 1")
     if samples.size and not np.abs(samples).max() <= MAX_FLOAT:
@@ -54,11 +54,10 @@ class Blocks:
 
     def fill(self, chunk: Chunk) -> Iterator[None]:
         """Copy `chunk` into `block`, pausing each time the block is full."""
-        samples, taken = as_float(self._samples(chunk), "the chunk"), 0
-        while len(samples) - taken >= (room := len(self.block) - self.filled):
-            self.block[self.filled :] = samples[taken : taken + room]
-            taken, self.filled = taken + room, 0
+        samples, block = as_float(self._samples(chunk), "the chunk"), self.block
+        while (end := self.filled + len(samples)) >= len(block):
+            room = len(block) - self.filled
+            block[self.filled :], samples, self.filled = samples[:room], samples[room:], 0
             yield
-        if rest := len(samples) - taken:
-            self.block[self.filled : self.filled + rest] = samples[taken:]
-            self.filled += rest
+        if len(samples):
+            block[self.filled : end], self.filled = samples, end

@@ -17,8 +17,8 @@ Array = Any
 NEVER = -1e9
 """Lower than any score or time. Unlike -inf, it survives being multiplied by zero."""
 
-_ONE_THREAD_PRODUCTS = 1 << 18
-"""OpenBLAS shares a larger matrix product among threads, which then spin between blocks."""
+_ONE_THREAD_PRODUCTS = 1 << 18 if np.__version__.startswith("1.") else (1 << 19) - 1
+"""OpenBLAS shares a larger matrix product among threads, which then spin between blocks. NumPy 2's waits longer."""
 _add: Callable[..., Array] = np.add.reduce
 _highest: Callable[..., Array] = np.maximum.reduce
 
@@ -98,13 +98,22 @@ class Ops:
         return results
 
     def matmul(self, x: Array, matrix: Array) -> Array:
-        """`x @ matrix`. One that is only a little too large for a single thread is done a few rows at a time."""
-        if not _ONE_THREAD_PRODUCTS < x.size * matrix.shape[1] <= 16 * _ONE_THREAD_PRODUCTS:
+        """`x @ matrix`. One that is only a little too large for a single thread is summed from a few smaller ones."""
+        products, (inner, columns) = x.size * matrix.shape[1], matrix.shape
+        if not _ONE_THREAD_PRODUCTS < products <= 16 * _ONE_THREAD_PRODUCTS:
             return x @ matrix
-        rows = x.shape[-2]
-        while rows % 2 == 0 and rows * matrix.size > _ONE_THREAD_PRODUCTS:
-            rows //= 2
-        return (x.reshape(-1, rows, x.shape[-1]) @ matrix).reshape(*x.shape[:-1], -1)
+        parts = 1
+        while inner % (2 * parts) == 0 and products > parts * _ONE_THREAD_PRODUCTS:
+            parts *= 2
+        pieces = x.reshape(-1, parts, inner // parts).swapaxes(0, 1) @ matrix.reshape(parts, -1, columns)
+        return _add(pieces, 0).reshape(*x.shape[:-1], columns)
+
+    def trailing_max(self, x: Array, size: int) -> Array:
+        """[batch, channels, time]: the highest of each value and those before it, `size` in all: a power of two."""
+        for power in range(size.bit_length() - 1):
+            x, earlier = x.copy(), x[..., : -(1 << power)]
+            np.maximum(x[..., 1 << power :], earlier, out=x[..., 1 << power :])
+        return x
 
     def power_spectrum(self, frames: Array, window: Array) -> Array:
         return np.square(np.abs(np.fft.rfft(frames * window))).astype(np.float32, copy=False)

@@ -22,7 +22,7 @@ from earmark.device.resampling import Resampler
 from earmark.device.scorer import Group, slot_tables
 
 DEFAULT_FALSE_ALARMS_PER_HOUR = 0.5
-BLOCK_FRAMES = 4
+BLOCK_FRAMES = 8
 _IN_SECONDS = np.array([1, FRAME_S, FRAME_S, 1, 1], np.float32)
 
 

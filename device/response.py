@@ -30,19 +30,19 @@ def part_shares(ops: Ops, length_frames: Array) -> Array:
     return shares / ops.sum(shares, 0)
 
 
-def sliding(ops: Ops, shares: Array, steps: int) -> Array:
-    """`shares` at each of `steps` successive positions, as the rows of one banded matrix."""
-    offset = ops.asarray(np.arange(WINDOW_FRAMES + steps - 1)) - np.arange(steps)[:, None]
-    padded = ops.concat((shares, np.zeros((1, PARTS), np.float32)))
-    band = ops.take(padded, ops.where((offset >= 0) & (offset < WINDOW_FRAMES), offset, WINDOW_FRAMES))
-    return ops.reshape(band, (steps, -1))
+def spreading(ops: Ops, shares: Array, steps: int) -> Array:
+    """[parts, window + steps]: how much a frame counts in each part now and on each later frame, then zeros."""
+    return ops.concat((ops.permute_dims(shares[::-1], (1, 0)), np.zeros((PARTS, steps), np.float32)), 1)
 
 
-def response_curve(ops: Ops, weighed: Array, band: Array) -> Array:
-    """[..., window - 1 + time, parts] to [..., time, 1]. The weights are offset so that zero is the threshold."""
-    steps = band.shape[-2]
-    sums = band[..., None, :, :] @ ops.windows(weighed, WINDOW_FRAMES + steps - 1, steps)[..., None]
-    return ops.reshape(sums, (*weighed.shape[:-2], -1, 1))
+def contributions(ops: Ops, weighed: Array, spread: Array) -> Array:
+    """[batch, steps, parts] to [batch, steps + window - 1]: what these frames add to the curve, from the first on.
+
+    The weights are offset so that zero is the threshold. Read in rows one shorter, each frame's row starts one later.
+    """
+    batch, steps, _ = weighed.shape
+    flat = ops.reshape(weighed @ spread, (batch, -1))
+    return ops.sum(ops.reshape(flat[:, :-steps], (batch, steps, -1)), 1)
 
 
 def peaks(ops: Ops, curve: Array, floor: Array = 0.0) -> Array:

@@ -19,10 +19,11 @@ _PEAK_CONTEXT = response.PEAK_BEFORE_FRAMES + response.PEAK_AFTER_FRAMES
 
 def slot_tables(ops: Ops, template: Template, block_frames: int) -> Values:
     """A template as one slot holds it: in float what every block needs, in int8 what only a vote does."""
+    # Every histogram sums to one, so the bias can be spread over the weights.
+    weights = dequantize(ops, template.histogram_weights) + template.histogram_bias / response.PARTS
     return {
-        # Every histogram sums to one, so the bias can be spread over the weights.
-        "histogram_weights": dequantize(ops, template.histogram_weights) + template.histogram_bias / response.PARTS,
-        "band": response.sliding(ops, response.part_shares(ops, template.length_frames), block_frames),
+        "histogram_weights": ops.permute_dims(weights, (1, 0)),
+        "spread": response.spreading(ops, response.part_shares(ops, template.length_frames), block_frames),
         "length_frames": template.length_frames,
         "word_rows": template.word_rows,
         "frames": template.frames.values,
@@ -70,7 +71,7 @@ class Group(NamedTuple):
         state = {
             "history": np.zeros((alignment.HISTORY_FRAMES + block_frames, model.shape.outputs), np.float32),
             "curve": np.zeros((self.slots, CURVE_FRAMES - 1 + block_frames, 1), np.float32),
-            "weighed": np.zeros((self.slots, response.WINDOW_FRAMES - 1, response.PARTS), np.float32),
+            "ahead": np.zeros((self.slots, response.WINDOW_FRAMES - 1), np.float32),
             "samples": model.front.silence(),
         }
         layers = {f"encoder_{n}": past for n, past in enumerate(model.shape.blank_state(model.front.bands))}
@@ -78,10 +79,10 @@ class Group(NamedTuple):
 
     def empty_slots(self, block_frames: int) -> Values:
         """Their curve is flat, so they never peak."""
-        outputs, window = self.model.shape.outputs, response.WINDOW_FRAMES - 1 + block_frames
+        outputs = self.model.shape.outputs
         floats = {
-            "histogram_weights": (self.model.components, response.PARTS),
-            "band": (block_frames, window * response.PARTS),
+            "histogram_weights": (response.PARTS, self.model.components),
+            "spread": (response.PARTS, response.WINDOW_FRAMES + block_frames),
             "length_frames": (1,),
             "word_rows": (2,),
             "frames_scale": (outputs,),
@@ -98,19 +99,24 @@ class Scorer:
     def __init__(self, ops: Ops, group: Group) -> None:
         self._ops, self._network, self._suffix = ops, Network(ops, group.model), group.suffix
         self._state = list(group.blank_state(1))
-        self._tables = ("histogram_weights" + group.suffix, "band" + group.suffix)
+        self._tables = ("histogram_weights" + group.suffix, "spread" + group.suffix)
 
     def step(self, values: Values, samples: Array, floors: Array) -> tuple[Values, Array]:
         """The next state, and [slots, block frames, 1]: true where a slot's curve has just peaked above its floor."""
         ops, network = self._ops, self._network
-        history, curve, weighed_past, samples_past, *encoder_past = [values[name] for name in self._state]
+        history, curve, ahead, samples_past, *encoder_past = [values[name] for name in self._state]
         samples_past, power = spectra(ops, network.front, samples_past, samples)
         encoder_past, frames = network.embed(encoder_past, compress(ops, network.front, power @ network.filters))
-        weighed, weighed_past = ops.continued(weighed_past, network.posteriors(frames) @ values[self._tables[0]])
-        count = frames.shape[0]
+        count, slots, weights = frames.shape[0], curve.shape[0], values[self._tables[0]]
+        weighed = ops.matmul(
+            ops.reshape(weights, (slots * response.PARTS, -1)), ops.permute_dims(network.posteriors(frames), (1, 0))
+        )
+        weighed = ops.permute_dims(ops.reshape(weighed, (slots, response.PARTS, count)), (0, 2, 1))
+        sums = response.contributions(ops, weighed, values[self._tables[1]])
+        sums = sums + ops.concat((ahead, np.zeros((slots, count), np.float32)), 1)
         history = ops.concat((history[count:], frames))
-        curve = ops.concat((curve[:, count:], response.response_curve(ops, weighed, values[self._tables[1]])), 1)
-        state = dict(zip(self._state, (history, curve, weighed_past, samples_past, *encoder_past), strict=True))
+        curve = ops.concat((curve[:, count:], sums[:, :count, None]), 1)
+        state = dict(zip(self._state, (history, curve, sums[:, count:], samples_past, *encoder_past), strict=True))
         return state, response.peaks(ops, curve[:, -(count + _PEAK_CONTEXT) :], floors)
 
     def rising(self, values: Values) -> Array:

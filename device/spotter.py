@@ -13,6 +13,7 @@ from earmark.device.chunks import Blocks, Chunk
 from earmark.device.decision import END, SCORE, SLOT, START, VOTES
 from earmark.device.encoder import FRAME_S
 from earmark.device.errors import EarmarkError
+from earmark.device.gate import Gate
 from earmark.device.ops import Array
 from earmark.device.pipeline import DEFAULT_FALSE_ALARMS_PER_HOUR
 
@@ -55,6 +56,7 @@ class Spotter:
         candidates: bool = False,
         white_list: Iterable[str] | str = (),
         on_response: ResponseHandler | None = None,
+        skip_quiet: bool = True,
     ) -> None:
         self._program, self._machine = program, program.machine
         self.names, self.sample_rate, self.channels = tuple(program.names), program.sample_rate, program.channels
@@ -63,6 +65,9 @@ class Spotter:
         self._candidates, self._on_response = candidates, on_response
         self._blocks = Blocks(len(self._machine.get("audio")), self.channels)
         self.block_s = len(self._blocks.block) / self.channels / self.sample_rate
+        # Whoever watches the curves wants them all, and the histogram method waits for a pause of its own.
+        gated = skip_quiet and not on_response and not program.has_histograms
+        self._gate = Gate(len(self._blocks.block), self.sample_rate, self.channels) if gated else None
         self._owners = np.array(program.owners)
         self._change("teams", slice(len(self._owners)), self._owners)
         self._change("compete", 0, not candidates)
@@ -120,6 +125,8 @@ class Spotter:
     def reset(self) -> None:
         """Forget the stream. Times count from zero again; rates and switches stay."""
         self._blocks.reset()
+        if self._gate:
+            self._gate.reset()
         for name, value in self._silence.items():
             self._machine.set(name, value)
         self._count = 0
@@ -129,6 +136,7 @@ class Spotter:
         twin = copy(self)
         twin._machine, twin.rates = self._machine.twin(), dict(self.rates)
         twin._blocks = Blocks(len(self._blocks.block), self.channels)
+        twin._gate = copy(self._gate)
         twin.reset()
         return twin
 
@@ -146,19 +154,21 @@ class Spotter:
         self._machine.set(name, value)
 
     def _advance(self, last_s: float) -> Sequence[Detection]:
-        machine = self._machine
-        self._count += 1
-        machine.set("audio", self._blocks.block)
-        machine.run("step")
-        if self._on_response:
-            self._report_responses(self._on_response)
-        detections = []
-        while machine.get("pending")[0]:
-            self._verify()
-            fired = bool(machine.get("detection")[SLOT] >= 0)
-            if fired or self._candidates:
-                row = machine.get("detection" if fired else "candidate").tolist()
-                detections += [self._detection(row, fired, last_s)] if row[SLOT] >= 0 else []
+        blocks = self._gate.passed(self._blocks.block) if self._gate else (self._blocks.block,)
+        self._count += 1 - len(blocks)
+        machine, detections = self._machine, []
+        for block in blocks:
+            self._count += 1
+            machine.set("audio", block)
+            machine.run("step")
+            if self._on_response:
+                self._report_responses(self._on_response)
+            while machine.get("pending")[0]:
+                self._verify()
+                fired = bool(machine.get("detection")[SLOT] >= 0)
+                if fired or self._candidates:
+                    row = machine.get("detection" if fired else "candidate").tolist()
+                    detections += [self._detection(row, fired, last_s)] if row[SLOT] >= 0 else []
         return detections
 
     def _verify(self) -> None:

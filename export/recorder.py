@@ -7,6 +7,7 @@ import numpy as np
 
 from earmark.device.backend import Stages, Values
 from earmark.device.ops import NUMPY, Array, Ops
+from earmark.export.fourier import power_spectrum
 from earmark.export.graph import NEXT, Graph, Node, Value
 
 SMALL = 256
@@ -35,11 +36,19 @@ class Tensor(Value):
     __or__ = __ror__ = _operator("Or", np.logical_or)
     __sub__, __rsub__ = _operator("Sub", np.subtract), _operator("Sub", np.subtract, True)
     __truediv__, __rtruediv__ = _operator("Div", np.divide), _operator("Div", np.divide, True)
-    __matmul__, __rmatmul__ = _operator("MatMul", np.matmul), _operator("MatMul", np.matmul, True)
+    __rmatmul__ = _operator("MatMul", np.matmul, True)
     __gt__, __ge__ = _operator("Greater", np.greater), _operator("GreaterOrEqual", np.greater_equal)
     __lt__, __le__ = _operator("Less", np.less), _operator("LessOrEqual", np.less_equal)
     __neg__, __invert__ = _operator("Neg", np.negative), _operator("Not", np.logical_not)
     __eq__, __mod__ = _operator("Equal", np.equal), _operator("Mod", np.mod)
+
+    def __matmul__(self, other: Array) -> "Tensor":
+        """Two fixed matrices in a row are multiplied once, when the graph loads."""
+        x: Value = self
+        matrix = self.recorder.asarray(other)
+        if self.node and self.node.kind == "MatMul" and all(map(_is_fixed_matrix, (self.node.inputs[1], matrix))):
+            x, matrix = self.node.inputs[0], self.recorder.apply("MatMul", np.matmul, self.node.inputs[1], matrix)
+        return self.recorder.apply("MatMul", np.matmul, x, matrix)
 
     def __bool__(self) -> bool:
         raise TypeError("a stage must not branch on a value")
@@ -59,6 +68,10 @@ class Tensor(Value):
                 cuts.append((start, stop if stop >= 0 else -size - 1, axis, step))
         cut = self.recorder.node("Slice", self.example[tuple(spans)], self, *np.array(cuts).T) if cuts else self
         return self.recorder.reshape(cut, np.shape(example))
+
+
+def _is_fixed_matrix(value: Value) -> bool:
+    return value.fixed and len(value.shape) == 2
 
 
 def _example(value: Array) -> Array:
@@ -218,18 +231,11 @@ class Recorder(Ops):
     def matmul(self, x: Array, matrix: Array) -> Array:
         return x @ matrix
 
-    def power_spectrum(self, frames: Array, window: Array) -> Array:
-        """A product with the DFT matrix: ONNX Runtime's DFT is several times slower, and TFLite's takes powers of two.
+    def trailing_max(self, x: Array, size: int) -> Array:
+        return self.node("MaxPool", NUMPY.trailing_max(_example(x), size), x, kernel_shape=[size], pads=[size - 1, 0])
 
-        The graph builds the matrix from one turn of the circle, once, when it loads.
-        """
-        size, bins = len(window), len(window) // 2 + 1
-        cosines = self.asarray(np.arange(size, dtype=np.int32)[:, None]) * np.arange(bins, dtype=np.int32) % size
-        circle = np.exp(2j * np.pi * np.arange(size) / size)
-        basis = self.concat([self.take(part.astype(np.float32), cosines) for part in (circle.real, circle.imag)], 1)
-        parts = frames @ (basis * window[:, None])
-        squares = parts * parts
-        return squares[..., :bins] + squares[..., bins:]
+    def power_spectrum(self, frames: Array, window: Array) -> Array:
+        return power_spectrum(self, frames, window)
 
     def dequantize(self, values: Array, scale: Array) -> Array:
         with np.errstate(all="ignore"):
@@ -241,6 +247,9 @@ class Recorder(Ops):
 
     def relu(self, x: Array) -> Array:
         return self.apply("Relu", NUMPY.relu, x)
+
+    def unit_length(self, x: Array) -> Array:
+        return self.apply("LpNormalization", NUMPY.unit_length, x, axis=-1, p=2)
 
     def softmax(self, x: Array) -> Array:
         return self.apply("Softmax", NUMPY.softmax, x, axis=-1)

@@ -48,7 +48,7 @@ class Reference(NamedTuple):
         return cls(keywords, rate, pcm(speech), [pcm(path) for path in audio_files(takes)])
 
     def heard(self, program: Program, candidates: bool) -> list[Detection]:
-        spotter = Spotter(program, false_alarms_per_hour=self.rate, candidates=candidates)
+        spotter = Spotter(program, false_alarms_per_hour=self.rate, candidates=candidates, skip_quiet=False)
         return spotter.process(self.speech) + spotter.flush()
 
     def files(self, pipeline: Pipeline, with_takes: bool) -> dict[str, bytes]:

@@ -9,7 +9,8 @@ Table = dict[str, Any]
 """`kind` names the table in `FIELDS`. A field is a NumPy scalar or array, a string, a table or a list of tables."""
 
 OPERATORS = {
-    **{"ADD": 0, "CONCATENATION": 2, "DEQUANTIZE": 6, "FULLY_CONNECTED": 9, "MUL": 18, "RELU": 19, "RESHAPE": 22},
+    **{"ADD": 0, "CONCATENATION": 2, "DEQUANTIZE": 6, "FULLY_CONNECTED": 9, "L2_NORMALIZATION": 11, "MUL": 18},
+    **{"RELU": 19, "RESHAPE": 22},
     **{"SOFTMAX": 25, "GATHER": 36, "TRANSPOSE": 39, "SUB": 41, "DIV": 42, "STRIDED_SLICE": 45, "EXP": 47},
     **{"TOPK_V2": 48, "CAST": 53, "MAXIMUM": 55, "ARG_MAX": 56, "MINIMUM": 57, "LESS": 58, "NEG": 59, "GREATER": 61},
     **{"GREATER_EQUAL": 62, "LESS_EQUAL": 63, "SLICE": 65, "SIN": 66, "EQUAL": 71, "LOG": 73, "SUM": 74, "SQRT": 75},

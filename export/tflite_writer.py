@@ -17,6 +17,7 @@ _PLAIN = {
     **{"GreaterOrEqual": "GREATER_EQUAL", "LessOrEqual": "LESS_EQUAL", "Mod": "FLOOR_MOD", "Where": "SELECT_V2"},
     **{"Expand": "BROADCAST_TO"},
 }
+_DROP_AXES: Table = {"kind": "ReducerOptions", "KeepDims": np.bool_(False)}
 _VERSIONS = {"BROADCAST_TO": 2, "DEQUANTIZE": 5}
 
 
@@ -159,6 +160,14 @@ class _Subgraph:
                 emit("TOPK_V2", [x, others[0].example.reshape(())])
             case "Transpose":
                 emit("TRANSPOSE", [x, _indices(attributes["perm"])])
+            case "MaxPool":
+                (size,), time = attributes["kernel_shape"], x.shape[2]
+                places = np.maximum(np.arange(time) - np.arange(size)[:, None], 0)
+                options = {"kind": "GatherOptions", "Axis": np.int32(2)}
+                near = self._made("GATHER", [self.index(x), self.constant(places)], x.example[:, :, places], options)
+                self.operator("REDUCE_MAX", [near, self.constant(_indices([2]))], [self.declare(output)], _DROP_AXES)
+            case "LpNormalization":
+                emit("L2_NORMALIZATION", [x])
             case "Softmax":
                 emit("SOFTMAX", [x], {"kind": "SoftmaxOptions", "Beta": np.float32(1)})
             case _:

@@ -13,8 +13,8 @@ from earmark.device.ops import NEVER, Array
 from earmark.device.vote import describe
 from earmark.trainer.pieces import in_pieces
 
-CURVE_STEPS = 50
-PIECE_FRAMES = 1500
+CURVE_STEPS = response.WINDOW_FRAMES
+PIECE_FRAMES = 16 * CURVE_STEPS
 PIECE_CANDIDATES = 16
 
 
@@ -47,12 +47,15 @@ class Reel:
 
     def curve(self, weights: Array, shares: Array) -> Array:
         """The response at every position to these first-stage weights."""
-        ops, band = self._ops, response.sliding(self._ops, shares, CURVE_STEPS)
+        ops, spread = self._ops, response.spreading(self._ops, shares, CURVE_STEPS)
 
         def piece(positions: Array) -> Array:
-            return response.response_curve(ops, self._network.posteriors(self.at(positions)) @ weights, band)
+            weighed = self._network.posteriors(self.at(positions)) @ weights
+            sums = response.contributions(ops, ops.reshape(weighed, (-1, CURVE_STEPS, response.PARTS)), spread)
+            carried = sums[1:, : CURVE_STEPS - 1] + sums[:-1, CURVE_STEPS:]
+            return ops.concat((carried, sums[1:, CURVE_STEPS - 1 : CURVE_STEPS]), 1)
 
-        return self._along(piece, response.WINDOW_FRAMES - 1)
+        return self._along(piece, CURVE_STEPS)
 
     def best_peaks(self, curve: Array, count: int) -> tuple[Array, Array]:
         """The heights and positions of the highest peaks. If there are too few, the rest have height NEVER."""

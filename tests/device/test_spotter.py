@@ -217,3 +217,30 @@ def test_white_listing_widens_one_keywords_first_stage_and_keeps_its_scores(lant
     assert scores(wide, "open the garden") == scores(plain, "open the garden")
     wide.white_list("hey lantern", False)
     assert heard(wide, speech) == heard(plain, speech)
+
+
+def _counting_steps(spotter, monkeypatch):
+    stages, run = [], spotter._machine.run
+    monkeypatch.setattr(spotter._machine, "run", lambda stage: (stages.append(stage), run(stage)))
+    return stages
+
+
+@pytest.mark.parametrize(("rate", "channels", "profile"), [(16000, 1, None), (44100, 2, None), (16000, 1, "pi-5")])
+@pytest.mark.parametrize(("gain", "hiss", "hum"), [(1, 1e-3, 0), (0.01, 3e-5, 0), (0.3, 3e-3, 0.3)])
+def test_steady_background_is_skipped_and_no_word_is_lost(
+    lantern, speech, monkeypatch, rate, channels, profile, gain, hiss, hum
+):
+    start, end = LANTERNS[0]
+    word = at_rate(speech[int((start - 0.1) * 16000) : int((end + 0.1) * 16000)], rate) * gain
+    stream = np.concatenate([np.zeros(rate * 14), word, np.zeros(int(rate * 14.07)), word, np.zeros(rate)])
+    stream += np.random.default_rng(0).normal(0, hiss, len(stream))
+    stream += hum * np.sin(2 * np.pi * 50 * np.arange(len(stream)) / rate)
+    frames = np.repeat(pcm(stream)[:, None], channels, 1)
+    options = {"sample_rate": rate, "channels": channels, "profile": profile, "backend": "numpy"}
+    gated, plain = Spotter(lantern, **options), Spotter(lantern, skip_quiet=False, **options)
+    steps, all_steps = (_counting_steps(one, monkeypatch) for one in (gated, plain))
+    ours, theirs = heard(gated, frames), heard(plain, frames)
+    assert len(steps) < len(all_steps) / 3
+    assert len(theirs) == 2
+    assert_at(ours, [(one.start, one.end) for one in theirs], within=0.03)
+    np.testing.assert_allclose([one.score for one in ours], [one.score for one in theirs], atol=0.3)

@@ -47,9 +47,13 @@ def test_response_is_the_weighted_sum_of_ordered_histograms(random, length, step
     weights = random.normal(size=(12, response.PARTS)).astype(np.float32)
     shares = response.part_shares(NUMPY, np.float32([length]))
     histograms = [posteriors[t : t + response.WINDOW_FRAMES].T @ shares for t in range(20)]
-    curve = response.response_curve(NUMPY, posteriors @ weights, response.sliding(NUMPY, shares, steps))
+    padded = np.pad(posteriors @ weights, ((0, -len(posteriors) % steps), (0, 0))).reshape(-1, steps, response.PARTS)
+    curve = np.zeros(400)
+    for block, sums in enumerate(response.contributions(NUMPY, padded, response.spreading(NUMPY, shares, steps))):
+        curve[block * steps :][: len(sums)] += sums
     np.testing.assert_allclose(np.sum(histograms, 1), 1, atol=1e-5)
-    np.testing.assert_allclose(curve[:, 0], [(h * weights).sum() for h in histograms], atol=1e-4)
+    whole_windows = curve[response.WINDOW_FRAMES - 1 :][:20]
+    np.testing.assert_allclose(whole_windows, [(h * weights).sum() for h in histograms], atol=1e-4)
     assert not shares[: -int(np.ceil(length))].any()
 
 

@@ -27,6 +27,19 @@ def test_indexing_matches_numpy(recorded, key):
     np.testing.assert_array_equal(recorded(lambda ops, x: x[key], array), array[key], strict=True)
 
 
+@pytest.mark.parametrize("size", [400, 512, 250, 201])
+def test_the_power_spectrum_is_numpys(recorded, size):
+    frames, window = np.split(np.random.default_rng(0).normal(size=(4, size)).astype(np.float32), [3])
+    ours = recorded(lambda ops, x: ops.power_spectrum(x, window[0]), frames)
+    np.testing.assert_allclose(ours, np.abs(np.fft.rfft(frames * window)) ** 2, atol=0.01, rtol=1e-4)
+
+
+def test_the_trailing_maximum_looks_only_back(recorded):
+    array = np.float32([[[-3, -5, 2, -1, -4, -2, -6, 7]]])
+    for ours in (recorded(lambda ops, x: ops.trailing_max(x, 4), array), NUMPY.trailing_max(array, 4)):
+        assert ours.ravel().tolist() == [-3, -3, 2, 2, 2, 2, -1, 7]
+
+
 def test_the_first_true_condition_wins(recorded):
     def first(ops, x):
         return ops.first_of([x > limit for limit in (30, 20, 10, 5)])
