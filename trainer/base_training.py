@@ -45,13 +45,16 @@ def speech_tape(speech: list[Path], folder: Path, limit_s: float, progress: Prog
     return record_tape(speech, folder / "speech.pcm", progress, pause_s=PAUSE_S, least_s=MIN_SPEECH_S, limit_s=limit_s)
 
 
+def noise_tape(noise: list[Path], folder: Path, limit_s: float, progress: Progress) -> Tape:
+    return record_tape(noise, folder / "noise.pcm", progress, pause_s=0, least_s=1, limit_s=limit_s)
+
+
 def _prepared(
     front: FrontEnd, speech: list[Path], noise: list[Path], folder: Path, limit_s: float, progress: Progress
 ) -> tuple[Tape, Excerpts]:
     tape, noises = speech_tape(speech, folder, limit_s, progress), None
     if noise:
-        noise_tape = record_tape(noise, folder / "noise.pcm", progress, pause_s=0, least_s=1, limit_s=limit_s)
-        noises = Spectrogram(front, noise_tape, folder / "noise.spectra", progress)
+        noises = Spectrogram(front, noise_tape(noise, folder, limit_s, progress), folder / "noise.spectra", progress)
     return tape, Excerpts(front, Spectrogram(front, tape, folder / "speech.spectra", progress), noises)
 
 

@@ -15,9 +15,11 @@ def run(args: Namespace) -> int:
     given = {name: value for name in ("minutes", "teacher") if (value := getattr(args, name)) is not None}
     base: Base | HistogramBase
     if args.method == "histogram":
-        if given or args.checkpoint or args.encoder or args.noise:
-            raise EarmarkError("--method histogram fits a GMM to clean speech; give only the audio and --output")
-        base = earmark.train_histogram_base(args.audio, progress=ProgressLine())
+        if given or args.checkpoint or args.encoder:
+            raise EarmarkError(
+                "--method histogram has no encoder; leave out --encoder, --minutes, --teacher and --checkpoint"
+            )
+        base = earmark.train_histogram_base(args.audio, noise=args.noise, progress=ProgressLine())
     elif args.encoder:
         if given or args.checkpoint:
             raise EarmarkError("--encoder trains no encoder; leave out --minutes, --teacher and --checkpoint")
