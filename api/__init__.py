@@ -4,6 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from earmark.evaluate.fusion import fuse as fuse
+    from earmark.search.searching import search_audio as search_audio
+    from earmark.search.indexing import build_index as build_index
+    from earmark.search.improve import improve as improve
+    from earmark.search.hits import Hit as Hit
     from earmark.classifying import Choice as Choice
     from earmark.classifying import classify as classify
     from earmark.device.errors import EarmarkError as EarmarkError
@@ -31,7 +36,7 @@ if TYPE_CHECKING:
     from earmark.trainer.histogram.base_training import train_histogram_base as train_histogram_base
     from earmark.trainer.room import calibrate as calibrate
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Base": "trainer.base",
@@ -39,11 +44,13 @@ _HOMES = {
     "Detection": "device.spotter",
     "EarmarkError": "device.errors",
     "HistogramBase": "trainer.histogram.base",
+    "Hit": "search.hits",
     "Keyword": "device.keyword",
     "Profile": "firmware_profiles.profile",
     "Room": "device.keyword",
     "Spotter": "spotter",
     "Take": "device.keyword",
+    "build_index": "search.indexing",
     "calibrate": "trainer.room",
     "classify": "classifying",
     "confusions": "trainer.confusion",
@@ -52,10 +59,13 @@ _HOMES = {
     "enroll_set": "trainer.enrolment",
     "export_bundle": "exporting",
     "from_blobs": "exporting",
+    "fuse": "evaluate.fusion",
+    "improve": "search.improve",
     "listen": "listening",
     "measure_footprint": "profiling",
     "microphones": "device.microphone",
     "refit_base": "trainer.base_training",
+    "search_audio": "search.searching",
     "serve": "serving",
     "to_blobs": "exporting",
     "train_base": "trainer.base_training",
