@@ -4,11 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from earmark.evaluate.fusion import fuse as fuse
-    from earmark.search.searching import search_audio as search_audio
-    from earmark.search.indexing import build_index as build_index
-    from earmark.search.improve import improve as improve
-    from earmark.search.hits import Hit as Hit
     from earmark.classifying import Choice as Choice
     from earmark.classifying import classify as classify
     from earmark.device.errors import EarmarkError as EarmarkError
@@ -17,6 +12,8 @@ if TYPE_CHECKING:
     from earmark.device.keyword import Take as Take
     from earmark.device.microphone import microphones as microphones
     from earmark.device.spotter import Detection as Detection
+    from earmark.evaluate.fusion import fuse as fuse
+    from earmark.evaluating import evaluate_keywords as evaluate_keywords
     from earmark.exporting import export_bundle as export_bundle
     from earmark.exporting import from_blobs as from_blobs
     from earmark.exporting import to_blobs as to_blobs
@@ -24,6 +21,10 @@ if TYPE_CHECKING:
     from earmark.listening import detect as detect
     from earmark.listening import listen as listen
     from earmark.profiling import measure_footprint as measure_footprint
+    from earmark.search.hits import Hit as Hit
+    from earmark.search.improve import improve as improve
+    from earmark.search.indexing import build_index as build_index
+    from earmark.search.searching import search_audio as search_audio
     from earmark.serving import serve as serve
     from earmark.spotter import Spotter as Spotter
     from earmark.trainer.base import Base as Base
@@ -57,6 +58,7 @@ _HOMES = {
     "detect": "listening",
     "enroll": "trainer.enrolment",
     "enroll_set": "trainer.enrolment",
+    "evaluate_keywords": "evaluating",
     "export_bundle": "exporting",
     "from_blobs": "exporting",
     "fuse": "evaluate.fusion",

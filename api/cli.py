@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 
 from earmark import __version__
@@ -31,12 +32,17 @@ _EXTRA_WITH = {
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="earmark", description="Say a word five times; spot it offline, all day.")
+    # Left to find the width itself, argparse loads three compression libraries, which a listener would keep all day.
+    columns = os.get_terminal_size(1).columns if os.isatty(1) else 0
+    formatter = partial(argparse.HelpFormatter, width=columns or 80)
+    parser = argparse.ArgumentParser(
+        "earmark", description="Say a word five times; spot it offline, all day.", formatter_class=formatter
+    )
     parser.add_argument("--version", action="version", version=f"earmark {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
-        return commands.add_parser(name, help=summary, description=summary)
+        return commands.add_parser(name, help=summary, description=summary, formatter_class=formatter)
 
     for group in (keywords, listening, shipping, evaluation, searching, improving):
         group.add_commands(command)
@@ -47,7 +53,13 @@ def _parsed(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = _parser()
     args, rest = parser.parse_known_args(argv)
     # argparse gives up on an optional list of files once an option has come between.
-    lists = {"enroll": "takes", "calibrate": "audio", "export": "keywords", "profile": "keywords"}
+    lists = {
+        "enroll": "takes",
+        "calibrate": "audio",
+        "export": "keywords",
+        "profile": "keywords",
+        "evaluate": "labelled",
+    }
     if rest and (args.command not in lists or any(word.startswith("-") for word in rest)):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if rest:

@@ -86,8 +86,8 @@ def _in_sentences(root: Path, group: str) -> Setting:
     return Setting(words, [one.file for one in sentences], decode, half)
 
 
-def _in_babble(folder: Path) -> Setting:
-    """Words said alone, in enough babble that catching seven in ten costs false alarms."""
+def _said_alone(folder: Path, in_babble: bool) -> Setting:
+    """Catching seven in ten costs the histogram method false alarms in quiet, and the default only in babble."""
     streams, background, words = LabelledSet(folder), folder / "background.wav", {}
     for one in (one for one in streams.enrolments if OWN_VOICE in one.tests):
         spans = streams.spans[stream := one.tests[OWN_VOICE]]
@@ -96,7 +96,10 @@ def _in_babble(folder: Path) -> Setting:
     harder = conditions({"babble": babble(decode(background))})[BABBLE]
 
     def samples_of(file: Path) -> Array:
-        return decode(file) if file == background else harder(Stream(decode(file), streams.spans[file.stem])).samples
+        samples = decode(file)
+        return (
+            harder(Stream(samples, streams.spans[file.stem])).samples if in_babble and file != background else samples
+        )
 
     return Setting(words, sorted({file for word in words.values() for file in word.labels}), samples_of, set())
 
@@ -202,12 +205,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--groups", nargs="*", choices=GROUPS, default=GROUPS)
-    parser.add_argument("--set", type=Path, help="also its own-voice words in babble; see labelled_set.py")
+    parser.add_argument(
+        "--set", type=Path, help="also its own-voice words, in quiet and in babble; see labelled_set.py"
+    )
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     args = parser.parse_args()
     logging.getLogger("earmark").setLevel(logging.ERROR)
-    for name in [*args.groups, *filter(None, [args.set])]:
-        setting = _in_babble(name) if name == args.set else _in_sentences(args.corpora, name)
+    for name in [*(["in quiet", "in babble"] if args.set else []), *args.groups]:
+        setting = _in_sentences(args.corpora, name) if name in GROUPS else _said_alone(args.set, name == "in babble")
         print(f"{name}: {', '.join(setting.words)}", flush=True)
         _measure(setting, args.methods)
 

@@ -1,16 +1,15 @@
 """A client's PCM, in its own format, to the one format that all of a server's Spotters take."""
 
-from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from earmark.device.chunks import Blocks, as_pcm
+from earmark.device.chunks import as_pcm
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
-from earmark.device.ops import NUMPY, Array
-from earmark.device.resampling import MAX_CHANNELS, MAX_RATE, MIN_RATE, Resampler
+from earmark.device.ops import Array
+from earmark.device.resampling import MAX_CHANNELS, MAX_RATE, MIN_RATE, ResampledStream, Resampler
 
 CD_RATES = (11_025, 22_050, 44_100, 88_200, 176_400)
 """With whole kilohertz, the rates in use. An odd one could need a filter of 20 MB."""
@@ -42,9 +41,8 @@ NATIVE = Format(SAMPLE_RATE, 2, 1)
 
 
 @lru_cache(maxsize=8)
-def _resampling(rate: int) -> tuple[Resampler, Callable[[Array, Array], tuple[Array, Array]]]:
-    resampler = Resampler(rate, 1, BLOCK_SAMPLES)
-    return resampler, resampler.bind(NUMPY)
+def _resampler(rate: int) -> Resampler:
+    return Resampler(rate, 1, BLOCK_SAMPLES)
 
 
 def _floats(pcm: bytes, width: int) -> Array:
@@ -60,8 +58,7 @@ class Converter:
 
     def __init__(self, format: Format) -> None:
         self.format, self._part_frame = format, b""
-        resampler, self._resample = _resampling(format.rate)
-        self._blocks, self._past = Blocks(resampler.input_samples, 1), resampler.silence()
+        self._stream = ResampledStream(_resampler(format.rate))
 
     def convert(self, pcm: bytes) -> bytes:
         if self.format == NATIVE and not (self._part_frame or len(pcm) % 2):
@@ -74,12 +71,8 @@ class Converter:
 
     def rest(self) -> bytes:
         """At the end of the stream, what the unfinished block holds."""
-        filled, size = self._blocks.filled, len(self._blocks.block)
+        filled, size = self._stream.blocks.filled, len(self._stream.blocks.block)
         return self._resampled(np.zeros(size - filled, np.float32)) if filled else b""
 
     def _resampled(self, mono: Array) -> bytes:
-        blocks = []
-        for _ in self._blocks.fill(mono):
-            self._past, samples = self._resample(self._past, self._blocks.block)
-            blocks.append(as_pcm(samples))
-        return b"".join(blocks)
+        return b"".join(map(as_pcm, self._stream(mono)))

@@ -1,5 +1,7 @@
 """Mel-frequency cepstral coefficients with Kaldi's default settings, which the published methods use."""
 
+from functools import cache
+
 import numpy as np
 
 from earmark.device.features import HOP_SAMPLES, SAMPLE_RATE, FrontEnd, framed
@@ -16,26 +18,31 @@ _FLOOR = 1.0
 """Below the rounding noise of 16-bit audio. Kaldi's far lower floor would make digital silence an outlier."""
 
 
+@cache
 def _filters() -> Array:
     mels = np.log1p(np.arange(_FFT_SAMPLES // 2 + 1) * SAMPLE_RATE / _FFT_SAMPLES / 700)
     edges, step = np.linspace(np.log1p(_LOW_HZ / 700), mels[-1], _BANDS + 2, retstep=True)
     return np.maximum(1 - np.abs(mels[:, None] - edges[1:-1]) / step, 0).astype(np.float32)
 
 
+@cache
 def _cosines() -> Array:
     order = np.arange(1, COEFFICIENTS)
     basis = np.sqrt(2 / _BANDS) * np.cos(np.pi / _BANDS * (np.arange(_BANDS)[:, None] + 0.5) * order)
     return (basis * (1 + _LIFTER / 2 * np.sin(np.pi * order / _LIFTER))).astype(np.float32)
 
 
+@cache
 def _derivatives() -> Array:
     slope = np.arange(-2, 3) / 10
     taps = np.stack([np.eye(2 * DELTA_REACH + 1)[DELTA_REACH], np.pad(slope, 2), np.convolve(slope, slope)], 1)
     return np.kron(taps, np.eye(COEFFICIENTS)).astype(np.float32)
 
 
-_FILTERS, _COSINES, _DERIVATIVES = _filters(), _cosines(), _derivatives()
-_WINDOW = np.pad(np.hanning(FRAMING.window_samples) ** 0.85, (0, _FFT_SAMPLES - FRAMING.window_samples)).astype("f4")
+@cache
+def _window() -> Array:
+    povey = np.hanning(FRAMING.window_samples) ** 0.85
+    return np.pad(povey, (0, _FFT_SAMPLES - len(povey))).astype(np.float32)
 
 
 def cepstra(ops: Ops, past: Array, samples: Array) -> tuple[Array, Array]:
@@ -45,13 +52,13 @@ def cepstra(ops: Ops, past: Array, samples: Array) -> tuple[Array, Array]:
     energy = ops.log(ops.maximum(ops.sum(frames * frames, 1, True), _FLOOR))
     sharpened = frames - ops.concat((frames[:, :1], frames[:, :-1]), 1) * _PREEMPHASIS
     padding = np.zeros((frames.shape[0], _FFT_SAMPLES - FRAMING.window_samples), np.float32)
-    mel_power = ops.power_spectrum(ops.concat((sharpened, padding), 1), _WINDOW) @ _FILTERS
-    return past, ops.concat((energy, ops.log(ops.maximum(mel_power, _FLOOR)) @ _COSINES), 1)
+    mel_power = ops.power_spectrum(ops.concat((sharpened, padding), 1), _window()) @ _filters()
+    return past, ops.concat((energy, ops.log(ops.maximum(mel_power, _FLOOR)) @ _cosines()), 1)
 
 
 def with_derivatives(ops: Ops, coefficients: Array) -> Array:
     """[time, 13] to [time - 2 * DELTA_REACH, 39]."""
-    return ops.windows(coefficients, 2 * DELTA_REACH + 1) @ _DERIVATIVES
+    return ops.windows(coefficients, 2 * DELTA_REACH + 1) @ _derivatives()
 
 
 def mfccs(samples: Array, derivatives: bool = False) -> Array:

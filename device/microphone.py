@@ -7,11 +7,10 @@ from contextlib import closing
 from io import RawIOBase
 from typing import Any, NamedTuple
 
-from earmark.device.chunks import Blocks
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
-from earmark.device.ops import NUMPY, Array
-from earmark.device.resampling import Resampler
+from earmark.device.ops import Array
+from earmark.device.resampling import ResampledStream, Resampler
 
 READ_S = 0.04
 BUFFER_S = 0.5
@@ -113,13 +112,10 @@ def microphone_chunks(rate: int, channels: int, device: Device = None) -> Genera
 def microphone_samples(device: Device = None) -> Generator[Array, None, None]:
     """Floats at 16 kHz mono, `READ_S` at a time, whatever the microphone's own format."""
     rate, channels = microphone_format(device=device)
-    resampler = Resampler(rate, channels, round(READ_S * SAMPLE_RATE))
-    resample, past, blocks = resampler.bind(NUMPY), resampler.silence(), Blocks(resampler.input_samples, channels)
+    resampled = ResampledStream(Resampler(rate, channels, round(READ_S * SAMPLE_RATE)))
     with closing(microphone_chunks(rate, channels, device)) as chunks:
         for chunk in chunks:
-            for _ in blocks.fill(chunk):
-                past, samples = resample(past, blocks.block)
-                yield samples.copy()
+            yield from resampled(chunk)
 
 
 def pipe_chunks(pipe: RawIOBase) -> Iterator[bytes]:

@@ -1,13 +1,15 @@
 """Interleaved samples at any common rate to 16 kHz mono, a block at a time."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cached_property
 
 import numpy as np
 
+from earmark.device.chunks import Blocks, Chunk
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
-from earmark.device.ops import Array, Ops
+from earmark.device.ops import NUMPY, Array, Ops
 
 MIN_RATE, MAX_RATE = 8_000, 192_000
 MAX_CHANNELS = 32
@@ -65,6 +67,10 @@ class Resampler:
 
         return resample
 
+    @cached_property
+    def in_numpy(self) -> Callable[[Array, Array], tuple[Array, Array]]:
+        return self.bind(NUMPY)
+
     def _matrix(self, ops: Ops) -> Array:
         inputs = np.arange(-self._reach, self._group + self._reach, dtype=np.float32)[:, None]
         distance = ops.abs(ops.asarray(inputs) - (np.arange(self._outputs) * self._ratio).astype(np.float32))
@@ -76,3 +82,17 @@ class Resampler:
         angle = ops.maximum(distance * (math.pi * CUTOFF / max(self._ratio, 1)), 1e-6)
         matrix = ops.where(inside > 0, taper * ops.sin(angle) / angle, 0.0)
         return matrix / ops.sum(matrix, 0)
+
+
+class ResampledStream:
+    """One stream through a Resampler, outside any pipeline."""
+
+    def __init__(self, resampler: Resampler) -> None:
+        self.blocks = Blocks(resampler.input_samples, resampler.channels)
+        self._resample, self._past = resampler.in_numpy, resampler.silence()
+
+    def __call__(self, chunk: Chunk) -> Iterator[Array]:
+        """The blocks that this chunk completes."""
+        for _ in self.blocks.fill(chunk):
+            self._past, samples = self._resample(self._past, self.blocks.block)
+            yield samples.copy()

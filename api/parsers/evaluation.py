@@ -20,7 +20,7 @@ def add_commands(command: NewCommand) -> None:
     add("--background", nargs="+", action="extend", default=[], metavar="AUDIO", help="audio that holds no keyword")
     add("--noise", metavar="FILE", help="also measure with this added, at each --snr")
     add("--snr", nargs="+", action="extend", type=float, default=[], metavar="DB", help="such as 20 10 0")
-    add("--weight", type=float, default=0.5, metavar="W", help="in fusing, the first keyword's share (default 0.5)")
+    add("--weight", type=float, metavar="W", help="in fusing, the first keyword's share (default: by their methods)")
     add("--resamples", type=int, default=200, metavar="N", help="for the intervals (default 200); 0 is quickest")
     add_engine_options(evaluate)
     add("--white-list", action="append", default=[], metavar="NAME", help="as for detect")

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 import earmark
-from earmark.commands.evaluate import evaluate_keywords
 from earmark.evaluate.report import as_text
 from earmark.evaluate.report_page import write_report
+from earmark.evaluating import evaluate_keywords
 from earmark.trainer.audio import decode
 from tests.support import AUDIO, SPEECH, TAKES, assert_refused, events, run, spoken, write_audio
 
