@@ -15,7 +15,7 @@ from earmark.trainer.reel import Reel
 
 ORDINARY_NEGATIVES, HARD_NEGATIVES = 100, 300
 COST = 1.0
-PROPOSALS_PER_HOUR = 400
+PROPOSALS_PER_HOUR = 240
 EARLY_SHARES = (0.25, 1.4)
 """The curve should not peak part-way through the word, nor in the noise before it."""
 NEAR_END = np.arange(-8, 5)
