@@ -4,6 +4,7 @@
 
 The terms are the 30 longest words that are said at least five times by others, whichever speaker is left out. Ties go
 by the alphabet. An example is a span of a sentence. Word times are model-labelled, and only the exact word counts.
+A last row shows what length is worth, on the 30 longest words that any two speakers say.
 """
 
 import argparse

@@ -13,11 +13,14 @@ from earmark.search.method import Encoder, Method
 from earmark.search.warping import Subsequence
 from earmark.trainer.audio import Samples
 from earmark.trainer.base import Base
+from earmark.trainer.calibration import LOW_RANKS, TRIALS_PER_HOUR, calibrate
 from earmark.trainer.negatives import encoded_stream
 from earmark.trainer.reel import PIECE_FRAMES
 from earmark.trainer.template import average
 
 NAME = "embedding"
+TAIL_SLOPE = 0.24
+"""How fast false margins rise with the deviations of `calibration`'s Gaussian tail: the median of 270 queries."""
 
 
 class Embeddings:
@@ -60,6 +63,16 @@ def _stored(table: Int8) -> Array:
     return np.concatenate([unit_int8(NUMPY, dequantize(NUMPY, piece).clip(-1, 1)) for piece in pieces])
 
 
+def _calibrated(margins: Array, hours: float) -> Array:
+    """A word of everyday speech may well be in the base's, where it takes the best ranks and would hide itself. So
+    those ranks give way to a tail of the usual slope, from the level of the middle ranks."""
+    ranked = np.sort(margins)[::-1]
+    deviations = np.sqrt(np.log(TRIALS_PER_HOUR * hours / np.arange(0.55, LOW_RANKS[-1])))
+    tail = ranked[LOW_RANKS - 1].mean() + TAIL_SLOPE * (deviations - deviations[LOW_RANKS - 1].mean())
+    ranked[: len(tail)] = tail
+    return calibrate(NUMPY, ranked, hours)
+
+
 def method(base: Base) -> Method:
     speech, bank = _stored(base.calibration), _stored(base.bank)
-    return Method(Embeddings(), encoder(base), speech, bank, base.model.id, passes=2, edge_frames=1)
+    return Method(Embeddings(), encoder(base), speech, _calibrated, bank, base.model.id, passes=2, edge_frames=1)

@@ -81,7 +81,7 @@ def _held(folder: Path) -> Iterator[None]:
         # A first run that is stopped at once leaves only the lock and the base.
         started = (folder / LOCK).exists()
         if folder.is_dir() and not is_index(folder) and not all(started and _is_ours(f) for f in folder.iterdir()):
-            raise EarmarkError(f"{folder}: holds other files, and no {CONTENTS}; delete it, or choose another path")
+            raise EarmarkError(f"{folder}: holds other files, and no {CONTENTS}; choose a new or empty folder")
         folder.mkdir(exist_ok=True)
     except OSError as error:
         raise EarmarkError(f"{folder}: cannot be made an index ({error.strerror}); choose another path") from error

@@ -14,7 +14,7 @@ from earmark.search.hits import Found, ranked
 from earmark.search.method import Method, Space
 from earmark.search.shards import Part, read_shard
 from earmark.search.stretch import Stretch
-from earmark.trainer.calibration import MIN_PEAKS, calibrate
+from earmark.trainer.calibration import MIN_PEAKS
 
 FIRST_PER_HOUR, SECOND_PER_HOUR = 400, 150
 """How many places each pass lets through, in speech without the word."""
@@ -116,4 +116,4 @@ def matcher_for(
     speech = Stretch(space, [Part("", 0, method.speech)])
     counts = (round(per_hour * speech.hours) for per_hour in (FIRST_PER_HOUR, SECOND_PER_HOUR))
     matcher, matches, paths = _best_of(matcher, speech, *counts)
-    return replace(matcher, calibration=calibrate(NUMPY, matcher.margins(speech, matches, paths), speech.hours))
+    return replace(matcher, calibration=method.calibrate(matcher.margins(speech, matches, paths), speech.hours))

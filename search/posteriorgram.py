@@ -20,6 +20,7 @@ from earmark.device.ops import NUMPY, Array
 from earmark.search.method import Method
 from earmark.search.warping import Segmental
 from earmark.trainer.audio import Samples
+from earmark.trainer.calibration import calibrate
 from earmark.trainer.negatives import padded
 
 NAME = "posteriorgram"
@@ -34,6 +35,8 @@ MIN_FIT_FRAMES, FIT_FRAMES = 4 * COMPONENTS, 50_000
 SPEECH_FRAMES = 180_000
 """Half an hour: as much as a base has for counting false alarms."""
 SCRAP_FRAMES, SHUFFLE_FRAMES = 15, 1000
+SHUFFLE_SHIFT = 0.75
+"""log10 of how many times more false alarms real speech gives than shuffled speech, near the default cut."""
 MIXTURE_FILE = Container(b"EARMARKM", "index's GMM", "run `earmark index` again")
 
 
@@ -89,6 +92,10 @@ def _shuffled(speech: Array) -> Array:
     return speech.take((starts[:, None] + np.arange(SCRAP_FRAMES)).ravel(), 0, mode="wrap")
 
 
+def _calibrated(margins: Array, hours: float) -> Array:
+    return calibrate(NUMPY, margins, hours) - np.array([[0], [SHUFFLE_SHIFT]], np.float32)
+
+
 def fit(speech: Array, path: StrPath) -> None:
     """Save what `method` needs, given stored frames of the archive's speech."""
     from sklearn.exceptions import ConvergenceWarning
@@ -110,6 +117,8 @@ def method(path: StrPath, distance: str = DISTANCES[0]) -> Method:
     def build(header: Header, arrays: StoredArrays) -> Method:
         mixture = Layer(arrays.floats("weight", 2 * mfcc.COEFFICIENTS, COMPONENTS), arrays.floats("bias", COMPONENTS))
         speech = arrays.int8("speech", SPEECH_FRAMES, mfcc.COEFFICIENTS).values
-        return Method(Posteriorgrams(mixture, distance), encode, speech, None, None, passes=1, edge_frames=0)
+        return Method(
+            Posteriorgrams(mixture, distance), encode, speech, _calibrated, None, None, passes=1, edge_frames=0
+        )
 
     return MIXTURE_FILE.read(path, build)

@@ -27,8 +27,9 @@ from earmark.search.workers import Workers, workers
 from earmark.trainer.base import Base
 from earmark.trainer.progress import Progress, quietly
 
-FALSE_HITS, LOWEST_CUT = 0.01, 1.0
-"""The default cut expects this many in the whole archive. Words that share syllables make it some ten times more."""
+FALSE_HITS, LOWEST_CUT = 0.1, 0.5
+"""The default cut expects this many in the whole archive. One voice in one room gives more than the base's speech, so
+a short archive has a floor."""
 MAX_FEEDBACK = 10
 TASKS, TASK_SHARDS = 64, 16
 

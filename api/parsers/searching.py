@@ -19,7 +19,7 @@ def add_commands(command: NewCommand) -> None:
     add("audio", nargs="+", metavar="AUDIO_OR_INDEX", help="files, folders or indexes")
     add("--query", nargs="+", action="extend", required=True, metavar="QUERY", help=examples)
     add("--top", type=positive, metavar="N", help="the N best places, even if the word is absent")
-    add("--min-score", type=float, metavar="S", help="lower finds more (default: 2 for an hour, 4 for 100 hours)")
+    add("--min-score", type=float, metavar="S", help="lower finds more (default: 1 for an hour, 3 for 100 hours)")
     add("--json", action="store_true", help="print one JSON object a line")
     add("--clips", metavar="DIR", help="write the audio of each hit here")
     add("--report", metavar="F.html", help="write one page on which to listen to the hits")

@@ -76,7 +76,7 @@ def test_an_absent_word_returns_nothing_unless_the_closest_are_asked_for(either)
 
 
 def test_the_cut_rises_with_the_archive():
-    assert [default_min_score(hours) for hours in (0.001, 1, 100)] == pytest.approx([1, 2, 4])
+    assert [default_min_score(hours) for hours in (0.001, 1, 100)] == pytest.approx([0.5, 1, 3])
 
 
 def test_a_score_is_a_rate_of_false_alarms_whatever_the_length_of_the_query(base, tmp_path):
