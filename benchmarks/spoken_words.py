@@ -31,7 +31,10 @@ class Occurrence(NamedTuple):
     stop_s: float
 
     def cut(self) -> Array:
-        samples = decode(self.file)[round(self.start_s * SAMPLE_RATE) : round(self.stop_s * SAMPLE_RATE)]
+        return self.cut_from(decode(self.file))
+
+    def cut_from(self, recording: Array) -> Array:
+        samples = recording[round(self.start_s * SAMPLE_RATE) : round(self.stop_s * SAMPLE_RATE)]
         from_start = np.arange(len(samples)) / (FADE_S * SAMPLE_RATE)
         return samples * np.minimum(from_start, from_start[::-1]).clip(max=1)
 
@@ -42,14 +45,19 @@ def _table(*files: Path) -> dict[str, list[str]]:
 
 def speechocean(root: Path) -> dict[str, list[Sentence]]:
     corpus = root / "speechocean762"
-    texts, ages = (_table(corpus / "train" / name, corpus / "test" / name) for name in ("text", "spk2age"))
+    texts, ages = _table(corpus / "train/text", corpus / "test/text"), speechocean_ages(root)
     tested = [corpus / file for (file,) in _table(corpus / "test/wav.scp").values()]
     files = corpora.speechocean(root, development=True) + tested
     said = [Sentence(file, file.parent.name.removeprefix("SPEAKER"), texts[file.stem]) for file in files]
     return {
-        "children": [one for one in said if int(ages[one.speaker][0]) <= OLDEST_CHILD],
-        "adults": [one for one in said if int(ages[one.speaker][0]) >= YOUNGEST_ADULT],
+        "children": [one for one in said if ages[one.speaker] <= OLDEST_CHILD],
+        "adults": [one for one in said if ages[one.speaker] >= YOUNGEST_ADULT],
     }
+
+
+def speechocean_ages(root: Path) -> dict[str, int]:
+    ages = _table(*(root / "speechocean762" / part / "spk2age" for part in ("train", "test")))
+    return {speaker: int(age) for speaker, (age,) in ages.items()}
 
 
 def librispeech(root: Path) -> list[Sentence]:
