@@ -5,6 +5,7 @@ folder `name`, a `word` and `tests` that map a condition to a stream. The stream
 """
 
 import json
+import wave
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,8 +18,10 @@ from earmark.device.features import SAMPLE_RATE
 from earmark.device.ops import Array
 from earmark.trainer.audio import decode
 
+BACKGROUND = "background"
 CHUNK_SAMPLES = 1280
 SAME_EVENT_S = 1.5
+ALARMS_KEPT = 60
 TIME_TOLERANCE_S, DELAY_LIMIT_S = 0.15, 0.5
 Figures = dict[str, dict[str, list[float]]]
 """For each figure and condition, its value on each keyword or utterance."""
@@ -35,6 +38,56 @@ class Enrolment(NamedTuple):
     tests: dict[str, str]
 
 
+class Events(NamedTuple):
+    """What any system reports of one keyword in one stream, whatever its threshold."""
+
+    ends_s: Array
+    scores: Array
+    accepted: Array
+
+    @classmethod
+    def of(cls, heard: list[Heard]) -> "Events":
+        found = [one.detection for one in heard]
+        return cls(*(np.array([getattr(one, field) for one in found]) for field in ("end", "score", "accepted")))
+
+    def strongest(self) -> list[float]:
+        """The best scores, of events that are not the same one."""
+        scores, found = self.scores.copy(), list[float]()
+        while len(found) < ALARMS_KEPT and scores.max(initial=-np.inf) > -np.inf:
+            found.append(float(scores.max()))
+            scores[abs(self.ends_s - self.ends_s[scores.argmax()]) < SAME_EVENT_S] = -np.inf
+        return found
+
+
+class Scored(NamedTuple):
+    """One keyword in one condition. `best` and `fired` are for each clip that says it, and `other_` for the rest."""
+
+    name: str
+    word: str
+    condition: str
+    stream: str
+    best: list[float]
+    fired: list[int]
+    other_best: list[float]
+    other_fired: list[int]
+    alarm_scores: list[float]
+    alarms: int
+    hours: float
+
+    def missed(self, alarms: int = 1, other_words: bool = True) -> float:
+        """The share, at the threshold that lets through so many false alarms and at most 1% of the other words."""
+        threshold = self.alarm_scores[alarms] if alarms < len(self.alarm_scores) else -np.inf
+        if other_words:
+            threshold = max(threshold, sorted(self.other_best)[-1 - len(self.other_best) // 100])
+        return float(np.mean(np.array(self.best) <= threshold))
+
+    def missed_at_default(self) -> float:
+        return float(np.mean(np.array(self.fired) == 0))
+
+    def others_accepted(self) -> float:
+        return float(np.mean(np.array(self.other_fired) > 0))
+
+
 def hear(samples: Array, keywords: Sequence[earmark.Keyword], candidates: bool) -> dict[str, list[Heard]]:
     spotter, heard = earmark.Spotter(keywords, candidates=candidates), defaultdict(list)
     for start in range(0, len(samples) + CHUNK_SAMPLES, CHUNK_SAMPLES):
@@ -42,11 +95,6 @@ def hear(samples: Array, keywords: Sequence[earmark.Keyword], candidates: bool) 
         for detection in spotter.process(chunk) if len(chunk) else spotter.flush():
             heard[detection.keyword].append(Heard(detection, (start + len(chunk)) / SAMPLE_RATE))
     return heard
-
-
-def _one_alarm_threshold(background: list[Heard]) -> float:
-    ranked = sorted((one.detection for one in background), key=lambda detection: -detection.score)
-    return next((d.score for d in ranked if abs(d.end - ranked[0].end) >= SAME_EVENT_S), -np.inf)
 
 
 def _timing(heard: Heard, clean: Array, start_s: float, stop_s: float) -> Iterator[tuple[str, float]]:
@@ -76,34 +124,56 @@ class LabelledSet:
         options |= {"base": base, "method": base.model.method}
         return {one.name: earmark.enroll(one.name, self.folder / one.name, **options) for one in self.enrolments}
 
-    def _by_clip(self, stream: str, heard: list[Heard]) -> list[list[Heard]]:
-        return [[one for one in heard if start <= one.detection.end < stop] for start, stop, _ in self.spans[stream]]
+    def wav(self, stream: str) -> Path:
+        return self.folder / f"{stream}.wav"
 
-    def _alone(self, stream: str, word: str, heard: list[Heard], floor: float) -> Iterator[tuple[str, float]]:
-        clips = self._by_clip(stream, heard)
-        is_word = np.array([said == word for _, _, said in self.spans[stream]])
-        best = np.array([max((one.detection.score for one in clip), default=-np.inf) for clip in clips])
-        fired = np.array([sum(one.detection.accepted for one in clip) for clip in clips])
-        others = np.sort(best[~is_word])[::-1]
-        yield "missed, %", 100 * np.mean(best[is_word] <= max(floor, others[len(others) // 100]))
-        yield "missed at the default, %", 100 * np.mean(fired[is_word] == 0)
-        yield "other words accepted, %", 100 * np.mean(fired[~is_word] > 0)
-        yield "two events for one utterance, %", 100 * np.mean(fired[is_word] > 1)
-        yield "proposed by the first stage, %", 100 * np.mean(best[is_word] > -np.inf)
+    def hours(self, stream: str = BACKGROUND) -> float:
+        with wave.open(str(self.wav(stream))) as file:
+            return file.getnframes() / file.getframerate() / 3600
+
+    def _tests(self) -> Iterator[tuple[str, str, list[Enrolment]]]:
+        """Each condition and stream, and the keywords that it tests."""
+        for condition, stream in sorted({test for one in self.enrolments for test in one.tests.items()}):
+            yield condition, stream, [one for one in self.enrolments if one.tests.get(condition) == stream]
+
+    def events(self, keywords: dict[str, earmark.Keyword]) -> dict[tuple[str, str], Events]:
+        """By stream and keyword, each as if it were alone."""
+        found: dict[tuple[str, str], Events] = {}
+        for _, stream, users in [*self._tests(), ("", BACKGROUND, self.enrolments)]:
+            heard = hear(decode(self.wav(stream)), [keywords[one.name] for one in users], candidates=True)
+            found |= {(stream, one.name): Events.of(heard[one.name]) for one in users}
+        return found
+
+    def _clips(self, stream: str, word: str, events: Events, saying: bool) -> tuple[list[float], list[int]]:
+        """An event belongs to the clip in which it ends."""
+        spans = [(start, stop) for start, stop, said in self.spans[stream] if (said == word) == saying]
+        clips = [(start <= events.ends_s) & (events.ends_s < stop) for start, stop in spans]
+        best = [float(events.scores[clip].max(initial=-np.inf)) for clip in clips]
+        return best, [int(events.accepted[clip].sum()) for clip in clips]
+
+    def scored(self, events: dict[tuple[str, str], Events]) -> list[Scored]:
+        """Of each keyword that `events` has, in each of its conditions."""
+        found = []
+        for condition, stream, users in self._tests():
+            for name, word, _ in (one for one in users if (stream, one.name) in events):
+                own = self._clips(stream, word, events[stream, name], saying=True)
+                others = self._clips(stream, word, events[stream, name], saying=False)
+                background = events[BACKGROUND, name]
+                scores, alarms = background.strongest(), int(background.accepted.sum())
+                found.append(Scored(name, word, condition, stream, *own, *others, scores, alarms, self.hours()))
+        return found
 
     def _together(self, stream: str, word: str, heard: list[Heard], clean: Array | None) -> Iterator[tuple[str, float]]:
-        for (start, stop, said), clip in zip(self.spans[stream], self._by_clip(stream, heard), strict=True):
-            if said == word:
-                yield "missed at the default, loaded together, %", 100 * (not clip)
-            if said == word and clip and clean is not None:
+        for start, stop, _ in (span for span in self.spans[stream] if span[2] == word):
+            clip = [one for one in heard if start <= one.detection.end < stop]
+            yield "missed at the default, loaded together, %", 100 * (not clip)
+            if clip and clean is not None:
                 yield from _timing(clip[0], clean, start, stop - 0.1)
 
-    def _tested(self, keywords: dict[str, earmark.Keyword], floors: dict[str, float], figures: Figures) -> None:
-        for condition, stream in sorted({test for one in self.enrolments for test in one.tests.items()}):
-            users = [one for one in self.enrolments if one.tests.get(condition) == stream]
-            samples, quiet = decode(self.folder / f"{stream}.wav"), stream.replace("noisy", "quiet")
-            clean = decode(self.folder / f"{quiet}.wav") if quiet in self.spans else None
-            alone = hear(samples, [keywords[one.name] for one in users], candidates=True)
+    def _in_teams(self, keywords: dict[str, earmark.Keyword], figures: Figures) -> None:
+        for condition, stream, users in self._tests():
+            samples, quiet = decode(self.wav(stream)), stream.replace("noisy", "quiet")
+            clean = decode(self.wav(quiet)) if quiet in self.spans else None
             # Two enrolments of one word would only take detections from each other, so they never share a Spotter.
             teams: dict[int, list[Enrolment]] = defaultdict(list)
             for index, one in enumerate(users):
@@ -111,19 +181,26 @@ class LabelledSet:
             for team in teams.values():
                 together = hear(samples, [keywords[one.name] for one in team], candidates=False)
                 for name, word, _ in team:
-                    for figure, value in (
-                        *self._alone(stream, word, alone[name], floors[name]),
-                        *self._together(stream, word, together[name], clean),
-                    ):
+                    for figure, value in self._together(stream, word, together[name], clean):
                         figures[figure][condition].append(value)
 
-    def measure(self, keywords: dict[str, earmark.Keyword]) -> Figures:
+    def measure(
+        self, keywords: dict[str, earmark.Keyword], events: dict[tuple[str, str], Events] | None = None
+    ) -> Figures:
+        """Give the keywords' `events` if they are at hand."""
         figures: Figures = defaultdict(lambda: defaultdict(list))
-        samples = decode(self.folder / "background.wav")
-        background, hours = hear(samples, list(keywords.values()), candidates=True), len(samples) / SAMPLE_RATE / 3600
-        self._tested(keywords, {name: _one_alarm_threshold(background[name]) for name in keywords}, figures)
-        for name in keywords:
-            alarms = sum(one.detection.accepted for one in background[name])
-            figures["false alarms per keyword-hour"]["background"].append(alarms / hours)
-            figures["proposals per keyword-hour"]["background"].append(len(background[name]) / hours)
+        events = events or self.events(keywords)
+        for one in self.scored(events):
+            for figure, share in (
+                ("missed, %", one.missed()),
+                ("missed at the default, %", one.missed_at_default()),
+                ("other words accepted, %", one.others_accepted()),
+                ("two events for one utterance, %", np.mean(np.array(one.fired) > 1)),
+                ("proposed by the first stage, %", np.mean(np.array(one.best) > -np.inf)),
+            ):
+                figures[figure][one.condition].append(100 * float(share))
+        self._in_teams(keywords, figures)
+        for background in (events[BACKGROUND, one.name] for one in self.enrolments):
+            figures["false alarms per keyword-hour"][BACKGROUND].append(background.accepted.sum() / self.hours())
+            figures["proposals per keyword-hour"][BACKGROUND].append(len(background.scores) / self.hours())
         return figures
