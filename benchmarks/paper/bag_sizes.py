@@ -43,4 +43,4 @@ def tables(results: Results) -> Iterator[str]:
 
 def claims(results: Results) -> Iterator[Claim]:
     bagged, single = (results.figure(HISTOGRAM, NAME, l1=size, l2=size) for size in (max(SHOWN), 1))
-    yield exceeds(f"Bags of {max(SHOWN)} by {max(SHOWN)} beat single SVMs", bagged, single, "{:.3f}")
+    yield exceeds(f"Bags of {max(SHOWN)} by {max(SHOWN)} beat single SVMs", bagged, single, "AUC {:.3f}")

@@ -121,7 +121,7 @@ def claims(results: Results) -> Iterator[Claim]:
     for group, count in product(GROUPS, FEW):
         histogram, hmm = (_auc(results, system, group, count) for system in (HISTOGRAM, HMM))
         text = f"The histogram spotter beats the HMM on sentences by {group}, from {count} positives"
-        yield exceeds(text, histogram, hmm, "{:.3f}")
+        yield exceeds(text, histogram, hmm, "AUC {:.3f}")
     for group in GROUPS:
         text = f"The default reaches AUC {TARGET_AUC} on sentences by {group}, from {min(FEW)} positives"
-        yield reaches(text, _auc(results, DEFAULT, group, min(FEW)), TARGET_AUC, "{:.3f}")
+        yield reaches(text, _auc(results, DEFAULT, group, min(FEW)), TARGET_AUC, "AUC {:.3f}")
