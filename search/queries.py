@@ -10,7 +10,7 @@ import numpy as np
 
 from earmark.device.alignment import ROWS
 from earmark.device.errors import EarmarkError
-from earmark.device.features import HOP_SAMPLES, SAMPLE_RATE, FrontEnd, mel_power
+from earmark.device.features import SAMPLE_RATE, FrontEnd, mel_power
 from earmark.device.int8 import dequantize
 from earmark.device.keyword import Keyword
 from earmark.device.ops import NUMPY, Array
@@ -62,11 +62,12 @@ def as_span(query: Query) -> Hit | None:
 def _trimmed(label: str, samples: Samples, span_s: tuple[float, float] | None = None) -> Spoken:
     level = loudness(NUMPY, mel_power(NUMPY, _FRONT, _FRONT.silence(), padded(samples))[1][None])
     if span_s:
-        times = np.arange(level.shape[1]) * HOP_SAMPLES / SAMPLE_RATE
+        times = np.arange(level.shape[1]) / HOPS_PER_S
         level = level * ((times >= span_s[0]) & (times <= span_s[1] + 2 / HOPS_PER_S))
     vowels = (strong if span_s else main_utterance)(NUMPY, level)
     if not vowels.any():
-        raise EarmarkError(f"{label}: holds only steady noise or clicks, and no word; check the times")
+        # In loud noise there is nothing to trim by, but the user has said where the word is.
+        return Spoken(label, samples, *(span_s or (0, len(samples) / SAMPLE_RATE)))
     start, end = word_spans(NUMPY, level, vowels)
     return Spoken(label, samples, float(start[0] - 1) / HOPS_PER_S, float(end[0] + 1) / HOPS_PER_S)
 

@@ -52,6 +52,11 @@ def test_silence_around_a_query_changes_little(index):
     assert (padded.start, padded.end) == pytest.approx((plain.start, plain.end), abs=0.05)
 
 
+def test_a_span_in_which_nothing_stands_out_is_taken_as_it_is(tmp_path):
+    hiss = write_audio(tmp_path / "hiss.wav", np.random.default_rng(0).normal(0, 0.1, 64_000))
+    assert_at(search_audio(hiss, f"{hiss}@2-2.6", top=1), [(2, 2.6)], within=0.05)
+
+
 def test_a_keyword_is_a_query(index, lantern, lantern_file):
     assert_at(in_order(hits := search_audio(index, lantern_file)), LANTERN)
     assert search_audio(index, lantern) == hits

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.mixture import GaussianMixture
 
 from earmark.device.encoder import Layer
 from earmark.device.ops import NEVER, NUMPY
+from earmark.search import posteriorgram
 from earmark.search.embeddings import Embeddings
 from earmark.search.examples import best_example, fused, merged
 from earmark.search.matcher import Matcher
@@ -113,6 +115,16 @@ def test_pruning_skips_most_places_when_one_stands_out(distance):
     matches, paths = stretch.aligned(query, places)
     assert abs(paths[matches.argmax(), 0] - 90) <= 3
     assert np.mean(stretch.aligned(query, places, matches.max())[0] == NEVER) > 0.8
+
+
+def test_posteriorgrams_are_the_fitted_mixtures_posteriors_floored_and_smoothed(tmp_path, speech, monkeypatch):
+    fitted, fit = [], GaussianMixture.fit
+    monkeypatch.setattr(GaussianMixture, "fit", lambda self, frames: fitted.append(fit(self, frames)))
+    stored = np.concatenate(list(posteriorgram.encode([speech.astype("f4") / 32768])))
+    posteriorgram.fit(stored, tmp_path / "mixture")
+    exact, share = fitted[0].predict_proba(stored.astype(float)), posteriorgram.SMOOTHING
+    ours = posteriorgram.method(tmp_path / "mixture").space.frames(stored)
+    np.testing.assert_allclose(ours, (1 - share) * exact + share / COMPONENTS, atol=2e-3)
 
 
 def test_the_distances_are_the_published_ones():
