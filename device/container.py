@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import struct
 import zlib
 from collections.abc import Callable, Mapping
@@ -16,7 +17,7 @@ from earmark.device.int8 import Int8
 from earmark.device.ops import Array
 
 VERSION = 2
-"""Only the histogram method needs it. Other files are written as version 1, which earlier releases open."""
+"""It adds int16, for the histogram method. A file without any is written as version 1, which earlier releases open."""
 MAX_BYTES = 256 << 20
 _PREFIX = struct.Struct("<8sII")
 _CHECKSUM = struct.Struct("<I")
@@ -85,7 +86,8 @@ class Container:
         layout = [[name, array.dtype.name, array.shape] for name, array in arrays.items()]
         text = json.dumps(header | {"arrays": layout}).encode()
         data = map(stored_bytes, arrays.values())
-        body = b"".join([_PREFIX.pack(self.magic, VERSION if "method" in header else 1, len(text)), text, *data])
+        version = VERSION if any(array.dtype == np.int16 for array in arrays.values()) else 1
+        body = b"".join([_PREFIX.pack(self.magic, version, len(text)), text, *data])
         with replacing(path) as file:
             file.write(body)
             file.write(_CHECKSUM.pack(zlib.crc32(body)))
@@ -111,7 +113,7 @@ class Container:
                 if not prefix.startswith(self.magic):
                     cause = "not an Earmark" if prefix else "empty, so not a"
                     raise EarmarkError(f"{path}: {cause} {self.kind}; {self.remedy}")
-                data = prefix + file.read(MAX_BYTES)
+                data = prefix + file.read(min(os.fstat(file.fileno()).st_size or MAX_BYTES, MAX_BYTES))
         except OSError as error:
             raise EarmarkError(f"{path}: cannot be read ({error.strerror}); check the path") from error
         if len(data) < _PREFIX.size + _CHECKSUM.size:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.device.encoder import FRAME_S, STRIDE
+from earmark.device.encoder import STRIDE
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.files import StrPath
 from earmark.device.int8 import unit_int8
-from earmark.device.keyword import Keyword, Take
+from earmark.device.keyword import Keyword
 from earmark.device.model import Network
 from earmark.device.ops import NUMPY, Array
 from earmark.device.template import Template
@@ -21,6 +21,7 @@ from earmark.search.improve_matches import best_in_each, best_scores, encode, pa
 from earmark.trainer.audio import Samples
 from earmark.trainer.base import Base
 from earmark.trainer.copies import Copies, Words, draw_batches
+from earmark.trainer.enrolment import take_reports
 from earmark.trainer.family import sharing_false_alarms
 from earmark.trainer.keyword_folder import Material
 from earmark.trainer.learning import Found, Learnt, learn
@@ -136,17 +137,15 @@ class Learner:
         """It keeps the given keyword's fit to the room. With nothing to learn, it is that keyword."""
         if all(lesson.is_empty for lesson in lessons):
             return self.keyword
-        templates, takes = [], []
-        for number, (voice, lesson) in enumerate(zip(self.voices, lessons, strict=True)):
+        voices = []
+        for voice, lesson in zip(self.voices, lessons, strict=True):
             learnt, negatives = self.learnt(voice, lesson), self._negatives + lesson.corrections
             # A correction sounds like the keyword, or it would not have been needed.
             if learnt.suspect[0] >= 0 and (index := index_at(negatives, learnt.suspect[0])) < len(self._negatives):
                 raise EarmarkError(f"{negatives[index].label}: seems to hold the keyword; cut it out of the negatives")
-            templates.append(learnt.template)
-            measured = (learnt.word_frames.tolist(), learnt.consistency.tolist(), learnt.used.tolist(), voice.takes)
-            for frames, consistency, used, take in zip(*measured, strict=True):
-                takes.append(Take(round(frames * FRAME_S, 2), round(consistency, 3), used, number, take.label))
-        shared = sharing_false_alarms(templates, Reel(self.network, self._base.calibration))
+            voices.append(learnt)
+        takes = take_reports([voice.takes for voice in self.voices], voices)
+        shared = sharing_false_alarms([one.template for one in voices], Reel(self.network, self._base.calibration))
         keyword = replace(self.keyword, templates=shared, takes=tuple(takes), negatives=self._negative_count, room=None)
         return keyword.in_room(self.keyword.room)
 

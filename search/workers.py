@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 import joblib
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+from threadpoolctl import threadpool_limits
 
 from earmark.device.errors import EarmarkError
 

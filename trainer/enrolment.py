@@ -25,7 +25,7 @@ from earmark.trainer.negatives import Negative, encode_negatives, index_at, join
 from earmark.trainer.reel import Reel
 from earmark.trainer.room import calibrate
 from earmark.trainer.takes import Recording, read_takes
-from earmark.trainer.words import find_words
+from earmark.trainer.words import words_in
 
 CONSISTENT = 0.5
 SHORT_WORD_S = 0.4
@@ -85,11 +85,9 @@ class _Enroller:
         return [one._replace(label=entry.name) for one in encoded]
 
     def _voice(self, name: str, takes: Sequence[Recording], own: list[Negative], rivals: list[Negative]) -> Learnt:
-        lengths = np.array([len(samples) for _, samples in takes])
-        rows = [np.pad(samples, (0, lengths.max() - len(samples))) for _, samples in takes]
-        words, _ = find_words(self._network, rows.__getitem__, (lengths / SAMPLE_RATE).astype(np.float32))
+        words = words_in(self._network, [take.samples for take in takes])
         while True:
-            learnt = learn(self._network, self._base, words, np.ones(len(rows), bool), joined(own + rivals))
+            learnt = learn(self._network, self._base, words, np.ones(len(takes), bool), joined(own + rivals))
             if learnt.suspect[0] < 0:
                 return learnt
             if (index := index_at(own + rivals, learnt.suspect[0])) < len(own):
@@ -111,7 +109,7 @@ class _Enroller:
         voices = [self._voice(entry.name, takes, own, rivals) for takes in entry.voices]
         speech = Reel(self._network, self._base.calibration)
         templates = sharing_false_alarms([learnt.template for learnt in voices], speech)
-        keyword = Keyword(entry.name, self._base.model, templates, tuple(_reports(entry, voices)))
+        keyword = Keyword(entry.name, self._base.model, templates, tuple(take_reports(entry.voices, voices)))
         keyword = replace(keyword, negatives=len(entry.material.negatives) + len(rivals))
         _advise(keyword)
         return keyword
@@ -124,15 +122,13 @@ class _Enroller:
             # A set's keywords usually share their negatives, which are then encoded once.
             sources = [one if isinstance(one, Path) else id(one) for one in entry.material.negatives]
             if sources != encoded:
-                encoded, own = (
-                    sources,
-                    encode_negatives(self._network, self._base, entry.material.negatives, self._rate),
-                )
+                own = encode_negatives(self._network, self._base, entry.material.negatives, self._rate)
+            encoded = sources
             yield self._keyword(entry, own, [one for one in takes if one.label != entry.name])
 
 
-def _reports(entry: _Entry, voices: Sequence[Learnt]) -> Iterator[Take]:
-    for template, (learnt, takes) in enumerate(zip(voices, entry.voices, strict=True)):
+def take_reports(said: Sequence[Sequence[Recording]], voices: Sequence[Learnt]) -> Iterator[Take]:
+    for template, (learnt, takes) in enumerate(zip(voices, said, strict=True)):
         measured = zip(
             learnt.word_frames.tolist(), learnt.consistency.tolist(), learnt.used.tolist(), takes, strict=True
         )
