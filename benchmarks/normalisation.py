@@ -105,7 +105,7 @@ def _said_alone(folder: Path, in_babble: bool) -> Setting:
 
 
 def _listen(keywords: Sequence[earmark.Keyword], setting: Setting) -> dict[Path, Heard]:
-    spotter, heard = earmark.Spotter(keywords, candidates=True), {}
+    spotter, heard = earmark.Spotter(keywords, candidates=True, white_list=list(setting.words)), {}
     for file in setting.files:
         samples = setting.samples_of(file)
         heard[file] = Heard(len(samples) / SAMPLE_RATE, list(earmark.listen(spotter, [samples])))

@@ -76,10 +76,11 @@ def main() -> None:
     parser.add_argument("--only", default="", metavar="PATTERN", help="of those ways")
     parser.add_argument("--matched", nargs="*", default=[], metavar="WAY", help="also with the takes made as hard")
     parser.add_argument("--takes", nargs="*", type=int, default=[], metavar="N")
+    parser.add_argument("--in-sentences", action="store_true", help="enrol the set's keywords so")
     args = parser.parse_args()
     logging.getLogger("earmark").setLevel(logging.ERROR)
     streams, base = LabelledSet(args.set), earmark.Base.load()
-    keywords = streams.enrol(base)
+    keywords = streams.enrol(base, in_sentences=args.in_sentences)
     for test in _tests(streams.enrolments):
         print(f"{test:44} {missed(streams, keywords, test):5.1f}", flush=True)
     if args.harder:

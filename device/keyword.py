@@ -64,6 +64,8 @@ class Keyword:
     negatives: int = 0
     """How many recordings it was taught to ignore."""
     room: Room | None = None
+    in_sentences: bool = False
+    """Whether it was learnt for being said amid other words."""
 
     def __post_init__(self) -> None:
         check_name(self.name)
@@ -100,7 +102,8 @@ class Keyword:
 
     def header(self) -> Header:
         takes = [{key: value for key, value in take._asdict().items() if key != "source"} for take in self.takes]
-        learnt = {"takes": takes, "negatives": self.negatives, "room": self.room and self.room._asdict()}
+        learnt: Header = {"takes": takes, "negatives": self.negatives, "room": self.room and self.room._asdict()}
+        learnt["in_sentences"] = self.in_sentences
         layout = {"layout": self.classifier.layout._asdict()} if self.classifier else {}
         return {"name": self.name, "templates": len(self.templates), **learnt, **layout}
 
@@ -125,7 +128,8 @@ class Keyword:
             for take in header["takes"]
         )
         room = header["room"] and Room(float(header["room"]["hours"]), float(header["room"]["shift"]))
-        return cls(header["name"], model, tuple(templates), tuple(takes), int(header["negatives"]), room)
+        learnt = tuple(takes), int(header["negatives"]), room, bool(header.get("in_sentences"))
+        return cls(header["name"], model, tuple(templates), *learnt)
 
     def save(self, path: StrPath) -> None:
         KEYWORD_FILE.write(path, self.model.header() | self.header(), {**self.model.tables(), **self.tables()})

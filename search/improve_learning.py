@@ -87,7 +87,7 @@ class Learner:
             raise EarmarkError(
                 f'{takes[0].label} and the rest: do not sound like "{self.keyword.name}"; give its own takes'
             )
-        words = words_in(self.network, [take.samples for take in takes])
+        words = words_in(self.network, [take.samples for take in takes], self.keyword.in_sentences)
         return Voice(takes, encoded, words, self.templates[scores.argmax()])
 
     def copies_of(self, samples: Samples, count: int, random: np.random.Generator) -> list[Array]:

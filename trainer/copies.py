@@ -29,13 +29,22 @@ SEVERITY = Severity(
     echo_db=(-8, 9),
     decay_s=(0.3, 1.0),
 )
-IN_SPEECH_SHARE = 0.2
 DECOY_TURNS = (0, 1, 0, 2, 0, 3, 0, 4, 1, 5, 0, 1)
 """Which kind each decoy is. A phrase's first part alone is the likeliest to be said, and to fire."""
 MARGIN_SHARE = 0.08
-SHORTEST_TEMPLATE_FRAMES = 22
 
 _HOPS_AFTER_WORD = np.arange(COPY_HOPS, dtype=np.float32) - (COPY_HOPS - TAIL_HOPS)
+
+
+class Use(NamedTuple):
+    """How the keyword will be said. Learnt amid speech, it is missed more when said alone, most of all in echo."""
+
+    in_speech_share: float
+    """Of the copies, those with speech right before the word; and as many, after it."""
+    shortest_template_frames: int
+
+
+ALONE, IN_SENTENCES = Use(0.2, 22), Use(0.8, 12)
 
 
 class Words(NamedTuple):
@@ -49,6 +58,7 @@ class Words(NamedTuple):
     level: Array
     start: Array
     end: Array
+    use: Use = ALONE
 
 
 class Copies(NamedTuple):
@@ -58,9 +68,9 @@ class Copies(NamedTuple):
     """Where the template's last row falls on the reel, for each copy."""
 
 
-def margin_frames(ops: Ops, word_frames: Array) -> Array:
+def margin_frames(ops: Ops, use: Use, word_frames: Array) -> Array:
     """How much a template takes in on each side of the word. A short word needs its faint edges the most."""
-    wanted = ops.maximum(word_frames * MARGIN_SHARE, (SHORTEST_TEMPLATE_FRAMES - word_frames) / 2)
+    wanted = ops.maximum(word_frames * MARGIN_SHARE, (use.shortest_template_frames - word_frames) / 2)
     return ops.minimum(wanted, float(MAX_MARGIN_FRAMES))
 
 
@@ -86,10 +96,10 @@ def encoded(network: Network, mel_power: Array) -> Array:
     return network.ops.reshape(frames, (-1, network.shape.outputs))
 
 
-def _copies(network: Network, frames: Array | Int8, word_frames: Array) -> Copies:
+def _copies(network: Network, use: Use, frames: Array | Int8, word_frames: Array) -> Copies:
     ops = network.ops
     last = np.arange(word_frames.shape[0]) * (COPY_HOPS // STRIDE) + (COPY_HOPS - TAIL_HOPS) // STRIDE
-    margin = ops.astype(ops.round(margin_frames(ops, word_frames)), np.int64)
+    margin = ops.astype(ops.round(margin_frames(ops, use, word_frames)), np.int64)
     return Copies(Reel(network, frames), word_frames, margin + (last + HISTORY_FRAMES + network.shape.lag_frames - 1))
 
 
@@ -138,7 +148,7 @@ def originals(network: Network, words: Words) -> Copies:
         return encoded(network, _played(words, network.ops, take, own_phase) @ network.filters)
 
     frames = network.ops.map(play, takes[:, None], phase[:, None])
-    return _copies(network, network.ops.reshape(frames, (-1, network.shape.outputs)), word_frames)
+    return _copies(network, words.use, network.ops.reshape(frames, (-1, network.shape.outputs)), word_frames)
 
 
 def too_early(ops: Ops, random: np.random.Generator, copies: Copies, shares: tuple[float, float]) -> Array:
@@ -151,9 +161,9 @@ def _fraction(ops: Ops, x: Array) -> Array:
     return x - ops.round(x - 0.5)
 
 
-def _in_speech(ops: Ops, random: np.random.Generator, phase: Array) -> Array:
+def _in_speech(ops: Ops, random: np.random.Generator, share: float, phase: Array) -> Array:
     """Some copies have speech right before or after: the same word, backwards."""
-    before, after = random.random((2, phase.shape[0], 1)) < IN_SPEECH_SHARE
+    before, after = random.random((2, phase.shape[0], 1)) < share
     other_speech = _fraction(ops, random.random((phase.shape[0], 1), np.float32) - phase)
     return ops.where(((phase < 0) & before) | ((phase > 1) & after), other_speech, phase)
 
@@ -178,5 +188,6 @@ def variations(network: Network, random: np.random.Generator, words: Words, nois
     """A corrupted copy of each of `takes`. The first `COPIES` are the keyword, and the rest are decoys."""
     ops, tempo = network.ops, log_uniform(random, SEVERITY.tempo, takes.shape[0]).astype(np.float32)
     phase, word_frames = _phase(words, ops, takes, tempo)
-    phase = ops.concat((_in_speech(ops, random, phase[:COPIES]), _decoys(ops, random, phase[COPIES:])))
-    return _copies(network, _replayed(network, random, words, noise, takes, phase), word_frames)
+    keyword = _in_speech(ops, random, words.use.in_speech_share, phase[:COPIES])
+    phase = ops.concat((keyword, _decoys(ops, random, phase[COPIES:])))
+    return _copies(network, words.use, _replayed(network, random, words, noise, takes, phase), word_frames)

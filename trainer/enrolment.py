@@ -69,8 +69,8 @@ def _advise(keyword: Keyword) -> None:
 
 
 class _Enroller:
-    def __init__(self, base: Base | StrPath | None, sample_rate: int) -> None:
-        self._base, self._rate = Base.given(base), sample_rate
+    def __init__(self, base: Base | StrPath | None, sample_rate: int, in_sentences: bool) -> None:
+        self._base, self._rate, self._in_sentences = Base.given(base), sample_rate, in_sentences
         self._network = Network(NUMPY, self._base.model)
 
     def _read(self, name: str, material: Material) -> _Entry:
@@ -85,7 +85,7 @@ class _Enroller:
         return [one._replace(label=entry.name) for one in encoded]
 
     def _voice(self, name: str, takes: Sequence[Recording], own: list[Negative], rivals: list[Negative]) -> Learnt:
-        words = words_in(self._network, [take.samples for take in takes])
+        words = words_in(self._network, [take.samples for take in takes], self._in_sentences)
         while True:
             learnt = learn(self._network, self._base, words, np.ones(len(takes), bool), joined(own + rivals))
             if learnt.suspect[0] < 0:
@@ -110,7 +110,9 @@ class _Enroller:
         speech = Reel(self._network, self._base.calibration)
         templates = sharing_false_alarms([learnt.template for learnt in voices], speech)
         keyword = Keyword(entry.name, self._base.model, templates, tuple(take_reports(entry.voices, voices)))
-        keyword = replace(keyword, negatives=len(entry.material.negatives) + len(rivals))
+        keyword = replace(
+            keyword, negatives=len(entry.material.negatives) + len(rivals), in_sentences=self._in_sentences
+        )
         _advise(keyword)
         return keyword
 
@@ -137,11 +139,18 @@ def take_reports(said: Sequence[Sequence[Recording]], voices: Sequence[Learnt]) 
 
 
 def _keywords(
-    materials: Mapping[str, Material], method: str, base: AnyBase, sample_rate: int, **histogram_options: Any
+    materials: Mapping[str, Material],
+    method: str,
+    base: AnyBase,
+    sample_rate: int,
+    in_sentences: bool,
+    **histogram_options: Any,
 ) -> list[Keyword]:
     """Each is learnt against the others' takes."""
     options = {name: value for name, value in histogram_options.items() if value is not None}
     if method == "histogram":
+        if in_sentences:
+            raise EarmarkError("the histogram method always learns from sentences; leave out --in-sentences")
         # Only this method needs scikit-learn.
         from earmark.trainer.histogram.enrolment import HistogramEnroller
 
@@ -152,7 +161,7 @@ def _keywords(
         what = next(iter(options), "that base").replace("_", " ")
         raise EarmarkError(f"only the histogram method takes {what}; give --method histogram, or leave it out")
     else:
-        keywords = _Enroller(base, sample_rate).keywords(materials)
+        keywords = _Enroller(base, sample_rate, in_sentences).keywords(materials)
     rooms = (material.room for material in materials.values())
     return [
         calibrate(one, room, sample_rate=sample_rate) if room else one
@@ -168,6 +177,7 @@ def enroll(
     room: Sources = (),
     base: AnyBase = None,
     sample_rate: int = SAMPLE_RATE,
+    in_sentences: bool = False,
     method: str = METHODS[0],
     positive_sentences: Sources | None = None,
     parts: int | None = None,
@@ -179,7 +189,7 @@ def enroll(
     """
     check_name(name)
     options = {"positive_sentences": positive_sentences, "parts": parts, "kernel": kernel}
-    return _keywords({name: gather(takes, negatives, room)}, method, base, sample_rate, **options)[0]
+    return _keywords({name: gather(takes, negatives, room)}, method, base, sample_rate, in_sentences, **options)[0]
 
 
 def enroll_set(
@@ -188,6 +198,7 @@ def enroll_set(
     negatives: Sources = (),
     base: AnyBase = None,
     sample_rate: int = SAMPLE_RATE,
+    in_sentences: bool = False,
     method: str = METHODS[0],
     parts: int | None = None,
     kernel: str | None = None,
@@ -199,4 +210,4 @@ def enroll_set(
     for name in keywords:
         check_name(name)
     materials = {name: gather(takes, shared, ()) for name, takes in keywords.items()}
-    return _keywords(materials, method, base, sample_rate, parts=parts, kernel=kernel)
+    return _keywords(materials, method, base, sample_rate, in_sentences, parts=parts, kernel=kernel)

@@ -9,7 +9,7 @@ from earmark.device.encoder import STRIDE
 from earmark.device.model import Network
 from earmark.device.ops import NEVER, Array, Ops
 from earmark.device.response import PARTS, WINDOW_FRAMES
-from earmark.trainer.copies import Copies, Words, margin_frames, originals
+from earmark.trainer.copies import Copies, Use, Words, margin_frames, originals
 
 AUDIBLE_SHARE = 10 ** (-25 / 10)
 OUTLIER_SHARE = 0.62
@@ -28,19 +28,19 @@ def average(ops: Ops, aligned: Array) -> Array:
     return ops.unit_length(ops.sum(aligned, 0))
 
 
-def _length(ops: Ops, word_frames: Array) -> Array:
-    return ops.clip(word_frames + 2 * margin_frames(ops, word_frames), float(PARTS), float(WINDOW_FRAMES))
+def _length(ops: Ops, use: Use, word_frames: Array) -> Array:
+    return ops.clip(word_frames + 2 * margin_frames(ops, use, word_frames), float(PARTS), float(WINDOW_FRAMES))
 
 
-def _word_rows(ops: Ops, word_frames: Array) -> Array:
+def _word_rows(ops: Ops, use: Use, word_frames: Array) -> Array:
     """[takes, 2]: the rows at which words of these lengths start and end in their templates."""
-    margin = ops.round(margin_frames(ops, word_frames) / _length(ops, word_frames) * (ROWS - 1))
+    margin = ops.round(margin_frames(ops, use, word_frames) / _length(ops, use, word_frames) * (ROWS - 1))
     return ops.stack((margin, ROWS - 1 - margin), 1)
 
 
-def _each_on_each(ops: Ops, takes: Copies) -> tuple[Array, Array]:
+def _each_on_each(ops: Ops, use: Use, takes: Copies) -> tuple[Array, Array]:
     """Every take as a template, [takes, rows, width], and its path through every take, [takes, takes, rows]."""
-    lengths = _length(ops, takes.word_frames)
+    lengths = _length(ops, use, takes.word_frames)
     ago = ops.round(np.linspace(1, 0, ROWS, dtype=np.float32) * lengths[:, None])
     own = takes.reel.at(takes.ends[:, None] - ops.astype(ago, np.int64))
     return own, ops.map(lambda template, length: takes.reel.paths(template, length, takes.ends), own, lengths)
@@ -63,7 +63,9 @@ def _belong(ops: Ops, own: Array, aligned: Array, present: Array) -> Array:
 def _hops(ops: Ops, words: Words, takes: Copies, positions: Array) -> Array:
     """[..., takes, n] positions on the originals' reel, as hops of each take."""
     after_word = ops.astype(positions - takes.ends[:, None], np.float32)
-    return words.end[:, None] + STRIDE * (after_word + ops.round(margin_frames(ops, takes.word_frames))[:, None])
+    return words.end[:, None] + STRIDE * (
+        after_word + ops.round(margin_frames(ops, words.use, takes.word_frames))[:, None]
+    )
 
 
 def _audible_rows(ops: Ops, words: Words, hops: Array, weights: Array) -> Array:
@@ -80,9 +82,11 @@ def retrimmed(network: Network, words: Words, present: Array) -> Words:
     """Energy alone takes a breath for part of the word, or misses a faint last sound. So each take's edges
     move to the median of where all the takes' edges land on it."""
     ops, takes, count = network.ops, originals(network, words), present.shape[0]
-    own, paths = _each_on_each(ops, takes)
+    own, paths = _each_on_each(ops, words.use, takes)
     voters = _belong(ops, own, takes.reel.at(paths), present)
-    rows = ops.astype(_word_rows(ops, takes.word_frames), np.int64)[:, None] + np.zeros((count, count, 2), np.int64)
+    rows = ops.astype(_word_rows(ops, words.use, takes.word_frames), np.int64)[:, None] + np.zeros(
+        (count, count, 2), np.int64
+    )
     hops = _hops(ops, words, takes, ops.take_along_axis(paths, rows, 2))
     ranked = ops.top_k(ops.where(voters, ops.permute_dims(hops, (2, 1, 0)), NEVER), count)[0]
     middle = ops.sum(ops.astype(voters, np.float32), 0) / 2 + np.array([-0.25, 0.25], np.float32)
@@ -92,7 +96,7 @@ def retrimmed(network: Network, words: Words, present: Array) -> Words:
 
 def consensus(ops: Ops, words: Words, takes: Copies, present: Array) -> Consensus:
     """Align every take to every other, and average around the most typical one."""
-    own, paths = _each_on_each(ops, takes)
+    own, paths = _each_on_each(ops, words.use, takes)
     aligned = takes.reel.at(paths)
     used = _belong(ops, own, aligned, present)
     consistency, weights = _likeness(ops, own, aligned, used), ops.astype(used, np.float32)
@@ -100,4 +104,4 @@ def consensus(ops: Ops, words: Words, takes: Copies, present: Array) -> Consensu
     word_frames = ops.exp(ops.sum(ops.log(takes.word_frames) * weights, 0, True) / ops.sum(weights, 0))
     frames = average(ops, ops.take(aligned, typical) * weights[:, None, None])
     rows = _audible_rows(ops, words, _hops(ops, words, takes, ops.take(paths, typical)), weights)
-    return Consensus(frames, _length(ops, word_frames), rows, consistency, used)
+    return Consensus(frames, _length(ops, words.use, word_frames), rows, consistency, used)

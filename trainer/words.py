@@ -8,7 +8,7 @@ from earmark.device.features import SAMPLE_RATE, spectra
 from earmark.device.int8 import Int8
 from earmark.device.model import Network
 from earmark.device.ops import Array
-from earmark.trainer.copies import Words, corrupted, encoded
+from earmark.trainer.copies import IN_SENTENCES, Words, corrupted, encoded
 from earmark.trainer.trimming import CONTEXT_HOPS, loudness, main_utterance, near, word_spans
 from earmark.trainer.verdicts import Measures, hop_levels, measure
 
@@ -48,11 +48,12 @@ def find_words(network: Network, read: Reader, length_s: Array) -> tuple[Words, 
     return words, measure(ops, length_s, levels, mel_power, level, vowels)
 
 
-def words_in(network: Network, takes: Sequence[Array]) -> Words:
+def words_in(network: Network, takes: Sequence[Array], in_sentences: bool) -> Words:
     """`find_words` for takes of any lengths, in NumPy."""
     lengths = np.array([len(samples) for samples in takes])
     rows = [np.pad(samples, (0, lengths.max() - len(samples))) for samples in takes]
-    return find_words(network, rows.__getitem__, (lengths / SAMPLE_RATE).astype(np.float32))[0]
+    words, _ = find_words(network, rows.__getitem__, (lengths / SAMPLE_RATE).astype(np.float32))
+    return words._replace(use=IN_SENTENCES) if in_sentences else words
 
 
 def clip_frames(network: Network, samples: Array, noise: Int8, *draws: Array) -> Array:

@@ -41,7 +41,7 @@ def _with_kept(takes: Sequence[StrPath], output: StrPath) -> list[StrPath]:
 
 
 def _options(args: Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in ("base", "method", "parts", "kernel")}
+    return {name: getattr(args, name) for name in ("base", "in_sentences", "method", "parts", "kernel")}
 
 
 def _set(args: Namespace) -> None:

@@ -20,6 +20,8 @@ def _print(path: str, keyword: Keyword) -> None:
     voices = f"{len(keyword.templates)} voice{'s' * (len(keyword.templates) > 1)}"
     print(f'{path}: "{keyword.name}", {os.path.getsize(path) / 1e3:.0f} KB, on base {keyword.model.id}')
     bags, caught = f"{voices}, {keyword.members} classifiers each", "noisy copies of the takes"
+    if keyword.in_sentences:
+        bags += ", learnt for sentences"
     if keyword.classifier:
         bags, caught = f"The histogram method: {described_bags(keyword.classifier)}", "of its training sentences"
     print(f"  {bags}; negatives: {keyword.negatives}")

@@ -30,6 +30,7 @@ def add_commands(command: NewCommand) -> None:
     add("--output", metavar="F.kws", help="with --set a folder, by default DIR")
     add("--negatives", nargs="+", action="extend", default=[], metavar="AUDIO", help="audio that must not trigger it")
     add("--base", metavar="BASE", help=BASE_HELP)
+    add("--in-sentences", action="store_true", help="learn it for being said amid other words, not alone")
     add("--method", **_METHOD)
     add("--positive-sentences", nargs="+", action="extend", default=[], metavar="AUDIO", help=_SENTENCES_HELP)
     add("--parts", type=positive, metavar="N", help="histogram: this many ordered histograms a word (default 1)")

@@ -3,9 +3,21 @@ import shutil
 import numpy as np
 import pytest
 
-from earmark import EarmarkError, Spotter, enroll
+from earmark import EarmarkError, Keyword, Spotter, classify, enroll
 from earmark.trainer.audio import decode
-from tests.support import AUDIO, TAKES, assert_at, at_rate, heard, pcm, spoken, write_audio
+from tests.support import (
+    AUDIO,
+    TAKES,
+    assert_at,
+    at_rate,
+    espeak,
+    heard,
+    in_a_room,
+    needs_espeak,
+    pcm,
+    spoken,
+    write_audio,
+)
 
 LANTERNS = spoken("Hey lantern.")
 
@@ -136,3 +148,14 @@ def test_no_takes(tmp_path):
 def test_an_overlong_recording_is_refused(tmp_path):
     with pytest.raises(EarmarkError, match="longer than 10 minutes"):
         enroll("word", write_audio(tmp_path / "long.wav", np.ones(16000 * 620, np.int16)))
+
+
+@needs_espeak
+def test_a_keyword_learnt_for_sentences_scores_higher_in_them(tmp_path):
+    takes = [in_a_room(espeak("garden", pitch=pitch)) for pitch in (40, 45, 50, 55, 60)]
+    lines = [f"{before} garden {after}" for before, after in (("the old", "was wet"), ("in my", "under snow"))]
+    enroll("garden", takes, in_sentences=True).save(tmp_path / "garden.kws")
+    learnt, plain = Keyword.load(tmp_path / "garden.kws"), enroll("garden", takes)
+    assert (learnt.in_sentences, plain.in_sentences) == (True, False)
+    choices = (classify(keyword, [in_a_room(espeak(line)) for line in lines]) for keyword in (learnt, plain))
+    assert all(ours.scores["garden"] > theirs.scores["garden"] + 0.5 for ours, theirs in zip(*choices, strict=True))
