@@ -21,11 +21,11 @@ from earmark.search.improve_matches import best_in_each, best_scores, encode, pa
 from earmark.trainer.audio import Samples
 from earmark.trainer.base import Base
 from earmark.trainer.copies import Copies, Words, draw_batches
-from earmark.trainer.enrolment import take_reports
+from earmark.trainer.enrolment import check_negatives, take_reports
 from earmark.trainer.family import sharing_false_alarms
 from earmark.trainer.keyword_folder import Material
 from earmark.trainer.learning import Found, Learnt, learn
-from earmark.trainer.negatives import Negative, encode_negatives, index_at, joined, padded
+from earmark.trainer.negatives import Negative, encode_negatives, joined, padded
 from earmark.trainer.reel import Reel
 from earmark.trainer.takes import Recording, read_takes
 from earmark.trainer.words import PAUSE_HOPS, clip_frames, words_in
@@ -141,8 +141,7 @@ class Learner:
         for voice, lesson in zip(self.voices, lessons, strict=True):
             learnt, negatives = self.learnt(voice, lesson), self._negatives + lesson.corrections
             # A correction sounds like the keyword, or it would not have been needed.
-            if learnt.suspect[0] >= 0 and (index := index_at(negatives, learnt.suspect[0])) < len(self._negatives):
-                raise EarmarkError(f"{negatives[index].label}: seems to hold the keyword; cut it out of the negatives")
+            check_negatives(learnt, negatives, len(self._negatives))
             voices.append(learnt)
         takes = take_reports([voice.takes for voice in self.voices], voices)
         shared = sharing_false_alarms([one.template for one in voices], Reel(self.network, self._base.calibration))

@@ -68,6 +68,21 @@ def _advise(keyword: Keyword) -> None:
         )
 
 
+def check_negatives(learnt: Learnt, negatives: Sequence[Negative], count: int) -> None:
+    """Refuse any of the first `count` that holds the keyword, and name one that may."""
+    maybe, surely = (index_at(negatives, frame) if frame >= 0 else count for frame in learnt.suspect)
+    if surely < count:
+        raise EarmarkError(
+            f"{negatives[surely].label}: holds the keyword, or a sound that cannot be told from it; "
+            "cut that out of the negatives"
+        )
+    if maybe < count:
+        _log.warning(
+            "%s: is very like the keyword, so learning against it costs some misses; if it is the keyword, remove it",
+            negatives[maybe].label,
+        )
+
+
 class _Enroller:
     def __init__(self, base: Base | StrPath | None, sample_rate: int, in_sentences: bool) -> None:
         self._base, self._rate, self._in_sentences = Base.given(base), sample_rate, in_sentences
@@ -91,10 +106,8 @@ class _Enroller:
             if learnt.suspect[0] < 0:
                 return learnt
             if (index := index_at(own + rivals, learnt.suspect[0])) < len(own):
-                raise EarmarkError(
-                    f"{own[index].label}: holds the keyword, or a sound that cannot be told from it; "
-                    "cut that out of the negatives"
-                )
+                check_negatives(learnt, own + rivals, len(own))
+                return learnt
             holder = rivals[index - len(own)].label
             if learnt.template.false_alarms_per_hour()[0] < STILL_HEARD:
                 _log.warning('"%s" holds "%s" or is very like it; expect some mix-ups', holder, name)

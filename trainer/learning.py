@@ -9,7 +9,7 @@ from earmark.device.encoder import Layer
 from earmark.device.int8 import UNIT_STEP, Int8, dequantize, quantize
 from earmark.device.model import Network
 from earmark.device.ops import NEVER, Array, Ops
-from earmark.device.response import part_shares
+from earmark.device.response import PARTS, part_shares
 from earmark.device.template import COPIES, Template
 from earmark.device.vote import MEMBERS, median
 from earmark.trainer import copies
@@ -27,6 +27,7 @@ PHRASE_FRAMES, PHRASE_DECOY_COST = (42, 54), 0.015
 """Part of a phrase is a word that people say. Part of a short word is not, and is much like the word in noise."""
 UNFINISHED_SHARES, UNFINISHED_COST = (0.25, 0.45), 0.004
 """Without these as negatives, a proposal that comes before the last syllable can fire early."""
+SUSPECT_GAIN, PART_SHORTFALL = 0.02, 0.045
 MATCH_WEIGHT = 1.0
 """Each member's margin has the plain match to the template added, which carries over to other voices better."""
 
@@ -68,7 +69,7 @@ class Learnt(NamedTuple):
     consistency: Array
     used: Array
     suspect: Array
-    """The frame of the user's negatives where the keyword itself seems to be said, or -1."""
+    """Two frames of the user's negatives, or -1: where the keyword may be said, and where it is said in every part."""
 
 
 def _in_turn(ops: Ops, used: Array, count: int) -> Array:
@@ -83,14 +84,21 @@ def _match_weights(ops: Ops, frames: Int8) -> Array:
     return ops.reshape(dequantize(ops, frames), (-1,)) / ROWS
 
 
-def _suspect(ops: Ops, frames: Int8, positives: Array, negatives: Negatives, peaks: Array) -> Array:
-    """A new utterance of the keyword nearly always matches better than its corrupted copies; other words do not."""
+def _suspects(ops: Ops, frames: Int8, positives: Array, negatives: Negatives, peaks: Array) -> Array:
+    """A new utterance of the keyword nearly always matches better than its corrupted copies, and in every part.
+
+    A near word may match better on the whole, but not where it differs.
+    """
     weights = _match_weights(ops, frames)
-    usual, matches = (
-        ops.dequantize(x[:, : weights.shape[0]], UNIT_STEP) @ weights for x in (positives, negatives.features)
-    )
-    best, index = ops.top_k(ops.where(negatives.real, matches, NEVER), 1)
-    return ops.where(best > ops.mean(usual, 0) + 0.02, ops.take(peaks, index) - HISTORY_FRAMES, -1)
+
+    def by_part(features: Array) -> Array:
+        products = ops.dequantize(features[:, : weights.shape[0]], UNIT_STEP) * weights
+        return ops.sum(ops.reshape(products, (features.shape[0], PARTS, -1)), 2) * PARTS
+
+    gains = by_part(negatives.features) - ops.mean(by_part(positives), 0)
+    whole = ops.where(negatives.real, ops.mean(gains, 1), NEVER)
+    best, index = ops.top_k(ops.stack((whole, ops.where(ops.min(gains, 1) > -PART_SHORTFALL, whole, NEVER))), 1)
+    return ops.where(best > SUSPECT_GAIN, ops.take(peaks, index) - HISTORY_FRAMES, -1)[:, 0]
 
 
 def gather_examples(
@@ -125,7 +133,7 @@ def gather_examples(
     if own is not None:
         # Whoever gives negatives, as a set does, minds false triggers most.
         phrase = ops.minimum(phrase + (1.0 if own.real is None else ops.count(own.real, 0, True)), 1.0)
-    wanted, suspect = own_voice[:count], np.array([-1])
+    wanted, suspect = own_voice[:count], np.array([-1, -1])
     negatives = [
         Negatives(seen(bank, *proposer.best(bank, BANK_NEGATIVES)), NEGATIVE_COST),
         Negatives(own_voice[count:-count], DECOY_COST + phrase * (PHRASE_DECOY_COST - DECOY_COST)),
@@ -141,7 +149,7 @@ def gather_examples(
         )
         heights, peaks = reel.best_peaks(heard, USER_NEGATIVES)
         negatives.append(Negatives(seen(reel, curve, peaks), USER_COST, share=1, real=heights > NEVER / 2))
-        suspect = _suspect(ops, frames, wanted[-COPIES:], negatives[-1], peaks)
+        suspect = _suspects(ops, frames, wanted[-COPIES:], negatives[-1], peaks)
     return Examples(agreed, originals.word_frames, frames, proposer, wanted, negatives, speech, suspect)
 
 

@@ -94,9 +94,9 @@ class Enroller:
         unwanted = self._unwanted(network, values)
         # A graph cannot stop early: with no usable take it learns from the first row, and the result is dropped.
         learnt = learn(network, self.base, words, usable | (none & (np.arange(ROWS) == 0)), unwanted, self.members)
-        status = ops.first_of([none, learnt.suspect >= 0])
+        status = ops.first_of([none, learnt.suspect[:1] >= 0])
         data = ops.astype(blob.pack(ops, self.base.model, learnt.template), np.int32)
-        suspect = (ops.astype(learnt.suspect, np.float32) + 0.5) / (unwanted.frames.values.shape[0] // ROWS)
+        suspect = (ops.astype(learnt.suspect[:1], np.float32) + 0.5) / (unwanted.frames.values.shape[0] // ROWS)
         return {
             "status": status,
             "blob": ops.astype(ops.where(status == Outcome.ENROLLED, data, 0), np.uint8),

@@ -151,11 +151,22 @@ def test_an_overlong_recording_is_refused(tmp_path):
 
 
 @needs_espeak
-def test_a_keyword_learnt_for_sentences_scores_higher_in_them(tmp_path):
-    takes = [in_a_room(espeak("garden", pitch=pitch)) for pitch in (40, 45, 50, 55, 60)]
-    lines = [f"{before} garden {after}" for before, after in (("the old", "was wet"), ("in my", "under snow"))]
-    enroll("garden", takes, in_sentences=True).save(tmp_path / "garden.kws")
-    learnt, plain = Keyword.load(tmp_path / "garden.kws"), enroll("garden", takes)
+def test_a_keyword_learnt_for_sentences_takes_in_less_silence_and_is_found_in_them(tmp_path):
+    takes = [in_a_room(espeak("water", pitch=pitch, speed=230)) for pitch in (40, 45, 50, 55, 60)]
+    enroll("water", takes, in_sentences=True).save(tmp_path / "water.kws")
+    learnt, plain = Keyword.load(tmp_path / "water.kws"), enroll("water", takes)
     assert (learnt.in_sentences, plain.in_sentences) == (True, False)
-    choices = (classify(keyword, [in_a_room(espeak(line)) for line in lines]) for keyword in (learnt, plain))
-    assert all(ours.scores["garden"] > theirs.scores["garden"] + 0.5 for ours, theirs in zip(*choices, strict=True))
+    assert learnt.templates[0].length_frames < plain.templates[0].length_frames
+    lines = [in_a_room(espeak(f"the old {word} was wet", speed=230)) for word in ("water", "window")]
+    assert [choice.keyword for choice in classify(learnt, lines)] == ["water", None]
+
+
+@needs_espeak
+def test_a_near_word_may_be_a_negative_and_then_scores_lower(caplog):
+    takes = [in_a_room(espeak("kitchen light", pitch=pitch)) for pitch in (40, 45, 50, 55, 60)]
+    near = [in_a_room(espeak(f"kitchen {word}")) for word in ("night", "right")]
+    taught, plain = enroll("light", takes, negatives=near), enroll("light", takes)
+    assert "very like the keyword" in caplog.text
+    for after, before in zip(classify(taught, near), classify(plain, near), strict=True):
+        assert after.scores["light"] < before.scores["light"] - 1
+    assert classify(taught, in_a_room(espeak("kitchen light", pitch=52)))[0].keyword == "light"
