@@ -9,7 +9,8 @@ from earmark.device.errors import EarmarkError
 from earmark.device.files import StrPath, file_stem, replacing, wav_bytes
 from earmark.device.spotter import Detection
 
-RING_S = 8
+RING_S = 14
+"""A histogram keyword's event can come 8 s after the word."""
 BEFORE_S, AFTER_S = 1.0, 0.5
 MAX_FOLDER_BYTES = 100_000_000
 _OURS = re.compile(r"\d{8}T\d{6}\.\d{6}Z-.*\.wav")

@@ -97,7 +97,7 @@ class HistogramScorer:
         self._ops, self._group, own = ops, group, group.classifiers
         self._state, self._label = list(group.blank_state(TICK_FRAMES)), Labeller(ops, group.model)
         self._word_stages = [WordStage(ops, one) for one in own]
-        words, self._members = np.array([(one.word_members, one.members) for one in own], np.int64).T
+        words, self._members = np.array([(one.word_members, one.members) for one in own]).T
         self._mean_columns = np.cumsum(words + 1) - 1
         self._strides = np.repeat([one.layout.stride_ticks for one in own], words + 1).astype(np.float32)
         self._first_member = np.cumsum(self._members) - self._members

@@ -16,9 +16,12 @@ def test_a_saved_keyword_gives_the_same_detections(lantern, lantern_file, speech
     assert Keyword.load(lantern_file).model.id == lantern.model.id
 
 
-def test_a_format_1_file_still_works(speech):
-    """Never regenerate this file: it stands for the ones that users have stored."""
-    assert_at(heard(Spotter([AUDIO.parent / "stored/format-1.kws"]), speech), spoken("Hey lantern."))
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_file_of_each_released_format_still_works(version, speech, backend):
+    """Never regenerate these files: they stand for the ones that users have stored."""
+    path = AUDIO.parent / f"stored/format-{version}.kws"
+    assert path.read_bytes()[8] == version
+    assert_at(heard(Spotter([path], backend=backend), speech), spoken("Hey lantern."))
 
 
 def test_it_is_small_and_holds_no_paths(lantern_file):

@@ -95,8 +95,13 @@ def test_both_methods_share_a_spotter(pair, garden, speech, backend):
     assert_at(_of("open the garden", found)[:1], spoken("Open the garden."))
 
 
-def test_a_stored_keyword_of_format_2_still_works(speech):
-    assert_at(heard(earmark.Spotter(ROOT / "tests/stored/format-2.kws", backend="numpy"), speech), LANTERNS)
+@needs_espeak
+def test_its_dial_is_fitted_to_a_room(pair, tmp_path):
+    fitted = earmark.calibrate(pair[0], espeak(prose(0, 450)))
+    fitted.save(tmp_path / "fitted.kws")
+    stored = earmark.Keyword.load(tmp_path / "fitted.kws")
+    assert stored.room.shift == fitted.room.shift != 0
+    np.testing.assert_allclose(stored.in_room(None).classifier.calibration, pair[0].classifier.calibration, atol=1e-5)
 
 
 def test_a_classifier_out_of_range_is_called_damaged(pair, tmp_path):
