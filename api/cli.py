@@ -24,8 +24,9 @@ _EXTRA_WITH = {
     "joblib": "all",
     "hmmlearn": "all",
     "skl2onnx": "all",
-    "dask": "cluster",
-    "distributed": "cluster",
+    "dask": "all",
+    "distributed": "all",
+    "threadpoolctl": "all",
     "transformers": "train",
     "torch": "train",
 }
