@@ -4,6 +4,7 @@ The microphone is a real PortAudio stream on an ALSA device that reads a file.
 """
 
 import argparse
+import compileall
 import json
 import subprocess
 import sys
@@ -58,7 +59,10 @@ def _from_microphone(command: list[str], pcm: bytes, folder: Path) -> float:
 
 
 @contextmanager
-def _keyword_file() -> Iterator[Path]:
+def _ready_to_listen() -> Iterator[Path]:
+    """Gives a keyword's file. Earmark is compiled, as pip leaves it and the peers, since compiling takes memory too."""
+    for file in package_files():
+        compileall.compile_file(file, quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         earmark.enroll("word", samples.TAKES).save(path := Path(folder, "word.kws"))
         yield path
@@ -102,7 +106,7 @@ def package_files() -> list[Path]:
 
 
 def of_earmark() -> dict[str, Any]:
-    with _keyword_file() as keyword:
+    with _ready_to_listen() as keyword:
         own_bytes = sum(file.stat().st_size for file in package_files())
         return {
             "listening_mb": {backend: _listening_mb(keyword, backend) for backend in installed()},
@@ -136,7 +140,7 @@ def endurance_mb(hours: int = HOURS) -> dict[str, list[float]]:
     """For each back end, after a minute of audio and after so many hours."""
     pcm = replayed(samples.SPEECH, SAMPLE_RATE, 1)
     an_hour = 2 * 3600 * SAMPLE_RATE // len(pcm) + 1
-    with _keyword_file() as keyword:
+    with _ready_to_listen() as keyword:
         return {backend: _piped(_listen(keyword, backend), pcm, [1, an_hour * hours]) for backend in installed()}
 
 

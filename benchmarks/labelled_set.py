@@ -182,7 +182,7 @@ class LabelledSet:
                 together = hear(samples, [keywords[one.name] for one in team], candidates=False)
                 for name, word, _ in team:
                     for figure, value in self._together(stream, word, together[name], clean):
-                        figures[figure][condition].append(value)
+                        figures[figure][condition].append(float(value))
 
     def measure(
         self, keywords: dict[str, earmark.Keyword], events: dict[tuple[str, str], Events] | None = None

@@ -75,7 +75,7 @@ class Installed:
         self._python, receipt = str(self._venv / "bin" / "python"), self._venv / pins.name
         if not receipt.exists() or receipt.read_text() != pins.read_text():
             venv.create(self._venv, clear=True, symlinks=True)
-            pip = [sys.executable, "-m", "pip", "--python", self._python, "install", "--quiet", "--no-compile"]
+            pip = [sys.executable, "-m", "pip", "--python", self._python, "install", "--quiet"]
             run([*pip, "--only-binary=:all:", *self.peer.pip_options, "-r", pins], check=True)
             receipt.write_text(pins.read_text())
 
