@@ -17,7 +17,8 @@ from earmark.sources import Sources, gather
 
 def pipeline_for(sources: Sources, profile: Profile | None, sample_rate: int, channels: int) -> Pipeline:
     block_frames = profile.block_frames if profile else BLOCK_FRAMES
-    return Pipeline(groups_of(sources.keywords), sample_rate, channels, block_frames)
+    hurries = not (profile or sources.has_histograms)
+    return Pipeline(groups_of(sources.keywords), sample_rate, channels, block_frames, hurries)
 
 
 def figures_for(sources: Sources, profile: Profile | None, sample_rate: int, channels: int) -> dict[str, float]:

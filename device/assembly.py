@@ -35,6 +35,7 @@ class Program(NamedTuple):
     channels: int
     lag_frames: int
     has_histograms: bool
+    hurries: bool = False
 
 
 def listed(keywords: Keywords) -> Iterable[Keyword | StrPath]:
@@ -95,4 +96,5 @@ def assemble(keywords: Sequence[Keyword], pipeline: Pipeline, backend: Backend =
         pipeline.channels,
         pipeline.groups[0].lag_frames,
         any(keyword.classifier for keyword in keywords),
+        pipeline.hurries,
     )

@@ -39,6 +39,8 @@ class Blocks:
 
     def reset(self) -> None:
         self.filled, self._odd_byte = 0, b""
+        self.size = len(self.block)
+        """How much of `block` counts as full. It may change while that is empty."""
 
     def _samples(self, chunk: Chunk) -> Array:
         if isinstance(chunk, bytes | bytearray | memoryview):
@@ -55,9 +57,9 @@ class Blocks:
     def fill(self, chunk: Chunk) -> Iterator[None]:
         """Copy `chunk` into `block`, pausing each time the block is full."""
         samples, block = as_float(self._samples(chunk), "the chunk"), self.block
-        while (end := self.filled + len(samples)) >= len(block):
-            room = len(block) - self.filled
-            block[self.filled :], samples, self.filled = samples[:room], samples[room:], 0
+        while (end := self.filled + len(samples)) >= self.size:
+            room = self.size - self.filled
+            block[self.filled : self.size], samples, self.filled = samples[:room], samples[room:], 0
             yield
         if len(samples):
             block[self.filled : end], self.filled = samples, end

@@ -18,11 +18,14 @@ from earmark.device.encoder import FRAME_S, FRAME_SAMPLES
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.histogram.scorer import HistogramGroup
 from earmark.device.ops import Array, Ops
-from earmark.device.resampling import Resampler
+from earmark.device.resampling import Resample, Resampler
+from earmark.device.response import PEAK_AFTER_FRAMES
 from earmark.device.scorer import Group, slot_tables
 
 DEFAULT_FALSE_ALARMS_PER_HOUR = 0.5
-BLOCK_FRAMES = 8
+BLOCK_FRAMES, SHORT_FRAMES = 8, 4
+HURRY_HEIGHT = 0.2
+"""A response above this is worth hurrying for. Most false proposals stay below it, and most keywords pass it."""
 _IN_SECONDS = np.array([1, FRAME_S, FRAME_S, 1, 1], np.float32)
 
 
@@ -38,6 +41,8 @@ class Pipeline:
     sample_rate: int = SAMPLE_RATE
     channels: int = 1
     block_frames: int = BLOCK_FRAMES
+    hurries: bool = False
+    """Whether there is a `short_step`, for the first `SHORT_FRAMES` of `audio`, to run while `hurry` is above 0."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "block_frames", math.lcm(self.block_frames, *(one.tick_frames for one in self.groups)))
@@ -89,7 +94,8 @@ class Pipeline:
 
     def listening(self, ops: Ops) -> dict[str, Stage]:
         stages = _Stages(ops, self)
-        return {"step": stages.step, "verify": stages.verify}
+        short = {"short_step": stages.stepper(SHORT_FRAMES)} if self.hurries else {}
+        return {"step": stages.stepper(self.block_frames), "verify": stages.verify, **short}
 
     def exported(self, ops: Ops) -> dict[str, Stage]:
         (group,) = self.groups
@@ -99,24 +105,34 @@ class Pipeline:
 
 class _Stages:
     def __init__(self, ops: Ops, pipeline: Pipeline) -> None:
-        self._ops, self._pipeline, self._resample = ops, pipeline, pipeline.resampler.bind(ops)
+        self._ops, self._pipeline = ops, pipeline
         self._scorers = [group.scorer(ops) for group in pipeline.groups]
         self._slots = [slice(*pair) for pair in pairwise([0, *accumulate(group.slots for group in pipeline.groups)])]
 
     def _joined(self, per_group: Sequence[Array]) -> Array:
         return per_group[0] if len(per_group) == 1 else self._ops.concat(per_group)
 
-    def step(self, values: Values) -> Values:
-        ops, peaks = self._ops, []
-        past, samples = self._resample(values.get("resampler"), values["audio"])
+    def stepper(self, frames: int) -> Stage:
+        resampler = Resampler(self._pipeline.sample_rate, self._pipeline.channels, frames * FRAME_SAMPLES)
+        return partial(self._step, frames, resampler.input_samples, resampler.bind(self._ops))
+
+    def _step(self, frames: int, taken: int, resample: Resample, values: Values) -> Values:
+        ops, pipeline, peaks = self._ops, self._pipeline, []
+        past, samples = resample(values.get("resampler"), values["audio"][:taken])
         after = {} if past is None else {"resampler": past}
         for scorer, slots in zip(self._scorers, self._slots, strict=True):
             state, found = scorer.step(values, samples, values["floors"][slots])
             after |= state
             peaks.append(found)
-        after["queue"] = queue = ops.astype(self._joined(peaks), np.float32) * values["switches"][:, None, None]
+        queue = ops.astype(self._joined(peaks), np.float32) * values["switches"][:, None, None]
         after["pending"] = ops.max(ops.reshape(queue, (-1,)), 0, True) + values["waiting"]
-        after["elapsed"] = values["elapsed"] + self._pipeline.block_frames
+        if earlier := pipeline.block_frames - frames:
+            queue = ops.concat((np.zeros((pipeline.slots, earlier, 1), np.float32), queue), 1)
+        after["queue"], after["elapsed"] = queue, values["elapsed"] + frames
+        if pipeline.hurries:
+            # Only among these frames can there be a peak that a short step would confirm.
+            newest = self._joined([after["curve" + group.suffix][:, -PEAK_AFTER_FRAMES:] for group in pipeline.groups])
+            after["hurry"] = ops.max(ops.reshape(newest, (-1,)), 0, True) - HURRY_HEIGHT
         return after
 
     def _judge(self, values: Values, slot: Array, frame: Array, threshold: Array) -> Array:

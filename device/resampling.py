@@ -16,6 +16,8 @@ MAX_CHANNELS = 32
 ZERO_CROSSINGS = 24
 CUTOFF = 0.98
 KAISER_BETA, BESSEL_TERMS = 7.0, 11
+Resample = Callable[[Array, Array], tuple[Array, Array]]
+"""`resample(past, block) -> (past, samples)`."""
 
 
 def check_rate(rate: int) -> None:
@@ -50,8 +52,7 @@ class Resampler:
         """The state at the start of a stream. At 16 kHz there is none."""
         return np.zeros(2 * self._reach, np.float32) if self._reach else None
 
-    def bind(self, ops: Ops) -> Callable[[Array, Array], tuple[Array, Array]]:
-        """`resample(past, block) -> (past, samples)`."""
+    def bind(self, ops: Ops) -> Resample:
         matrix, kept = self._matrix(ops) if self._reach else None, 2 * self._reach
         mean = np.full(self.channels, 1 / self.channels, np.float32)
 
@@ -68,7 +69,7 @@ class Resampler:
         return resample
 
     @cached_property
-    def in_numpy(self) -> Callable[[Array, Array], tuple[Array, Array]]:
+    def in_numpy(self) -> Resample:
         return self.bind(NUMPY)
 
     def _matrix(self, ops: Ops) -> Array:

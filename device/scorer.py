@@ -112,7 +112,7 @@ class Scorer:
             ops.reshape(weights, (slots * response.PARTS, -1)), ops.permute_dims(network.posteriors(frames), (1, 0))
         )
         weighed = ops.permute_dims(ops.reshape(weighed, (slots, response.PARTS, count)), (0, 2, 1))
-        sums = response.contributions(ops, weighed, values[self._tables[1]])
+        sums = response.contributions(ops, weighed, values[self._tables[1]][:, :, : response.WINDOW_FRAMES + count])
         sums = sums + ops.concat((ahead, np.zeros((slots, count), np.float32)), 1)
         history = ops.concat((history[count:], frames))
         curve = ops.concat((curve[:, count:], sums[:, :count, None]), 1)

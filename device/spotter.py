@@ -15,7 +15,7 @@ from earmark.device.encoder import FRAME_S
 from earmark.device.errors import EarmarkError
 from earmark.device.gate import Gate
 from earmark.device.ops import Array
-from earmark.device.pipeline import DEFAULT_FALSE_ALARMS_PER_HOUR
+from earmark.device.pipeline import DEFAULT_FALSE_ALARMS_PER_HOUR, SHORT_FRAMES
 
 FLUSH_S = 0.64
 """Silence after the stream: enough for the longest margin, the encoder's lag and the wait for a peak."""
@@ -65,6 +65,8 @@ class Spotter:
         self._candidates, self._on_response = candidates, on_response
         self._blocks = Blocks(len(self._machine.get("audio")), self.channels)
         self.block_s = len(self._blocks.block) / self.channels / self.sample_rate
+        self._block_frames = round(self.block_s / FRAME_S)
+        self._short_size = len(self._blocks.block) * SHORT_FRAMES // self._block_frames
         # Whoever watches the curves wants them all, and the histogram method waits for a pause of its own.
         gated = skip_quiet and not on_response and not program.has_histograms
         self._gate = Gate(len(self._blocks.block), self.sample_rate, self.channels) if gated else None
@@ -114,9 +116,9 @@ class Spotter:
     def flush(self) -> list[Detection]:
         """End the stream: report a keyword that it ends on, then start again as `reset` does."""
         block, filled = self._blocks.block, self._blocks.filled
-        last_s = (self._count + filled / len(block)) * self.block_s
+        last_s = self._frames * FRAME_S + filled / len(block) * self.block_s
         detections: list[Detection] = []
-        while self._count * self.block_s < last_s + FLUSH_S - 1e-6 or self._machine.get("waiting")[0]:
+        while self._frames * FRAME_S < last_s + FLUSH_S - 1e-6 or self._machine.get("waiting")[0]:
             block[filled:], filled = 0, 0
             detections += self._advance(last_s)
         self.reset()
@@ -129,7 +131,7 @@ class Spotter:
             self._gate.reset()
         for name, value in self._silence.items():
             self._machine.set(name, value)
-        self._count = 0
+        self._frames = 0
 
     def twin(self) -> Self:
         """A Spotter for another stream, with these rates and switches. It shares the weights, so it is cheap."""
@@ -154,34 +156,38 @@ class Spotter:
         self._machine.set(name, value)
 
     def _advance(self, last_s: float) -> Sequence[Detection]:
-        blocks = self._gate.passed(self._blocks.block) if self._gate else (self._blocks.block,)
-        self._count += 1 - len(blocks)
-        machine, detections = self._machine, []
+        machine, full, detections = self._machine, self._blocks.block, []
+        is_short = self._blocks.size < len(full)
+        stage, frames = ("short_step", SHORT_FRAMES) if is_short else ("step", self._block_frames)
+        blocks = self._gate.passed(full) if self._gate and not is_short else (full,)
+        self._frames += (1 - len(blocks)) * frames
         for block in blocks:
-            self._count += 1
+            self._frames += frames
             machine.set("audio", block)
-            machine.run("step")
+            machine.run(stage)
             if self._on_response:
-                self._report_responses(self._on_response)
+                self._report_responses(self._on_response, frames)
             while machine.get("pending")[0]:
                 self._verify()
                 fired = bool(machine.get("detection")[SLOT] >= 0)
                 if fired or self._candidates:
                     row = machine.get("detection" if fired else "candidate").tolist()
                     detections += [self._detection(row, fired, last_s)] if row[SLOT] >= 0 else []
+        if blocks and self._program.hurries:
+            self._blocks.size = self._short_size if machine.get("hurry")[0] > 0 else len(full)
         return detections
 
     def _verify(self) -> None:
         self._machine.run("verify")
 
     def _detection(self, row: list[float], accepted: bool, last_s: float) -> Detection:
-        now, slot = self._count * self.block_s, int(row[SLOT])
+        now, slot = self._frames * FRAME_S, int(row[SLOT])
         start, end = (round(min(max(now - row[edge], 0.0), last_s), 3) for edge in (START, END))
         return Detection(self.names[self._owners[slot]], start, end, row[SCORE], int(row[VOTES]), accepted)
 
-    def _report_responses(self, report: ResponseHandler) -> None:
-        frames, names = round(self.block_s / FRAME_S), (n for n in self._program.state if n.startswith("curve"))
+    def _report_responses(self, report: ResponseHandler, frames: int) -> None:
+        names = (n for n in self._program.state if n.startswith("curve"))
         curves = np.concatenate([self._machine.get(name)[:, -frames:, 0] for name in names])
         responses = np.full((len(self.names), frames), -np.inf, np.float32)
         np.maximum.at(responses, self._owners, curves[: len(self._owners)])
-        report(self._count * self.block_s - self._program.lag_frames * FRAME_S, responses)
+        report((self._frames - self._program.lag_frames) * FRAME_S, responses)

@@ -58,6 +58,22 @@ def test_event_comes_within_half_a_second(lantern, garden, speech):
     assert all(0 < next(time for time in times if time > end) - end <= 0.5 for end in ends[:2])
 
 
+@pytest.mark.parametrize("rate", [16000, 44100])
+def test_long_blocks_answer_as_soon_as_short_ones(lantern, speech, backend, rate):
+    def events(spotter, stream):
+        chunks = np.split(stream, range(rate // 50, len(stream), rate // 50))
+        return [(number, one.start, one.end) for number, chunk in enumerate(chunks) for one in spotter.process(chunk)]
+
+    options = {"sample_rate": rate, "backend": backend}
+    long, short = Spotter(lantern, **options), Spotter(lantern, profile="pi-4", **options)
+    assert (long.block_s, short.block_s) == (0.16, 0.08)
+    for lead in (0, 1280):
+        stream = at_rate(np.pad(speech[:32000], (lead, 0)), rate)
+        assert events(long, stream) == events(short, stream) != []
+        long.reset()
+        short.reset()
+
+
 def test_after_reset_it_equals_a_new_spotter(spotter, speech):
     fresh = heard(spotter, speech)
     spotter.process(speech[: int(LANTERNS[0][1] * 16000)].tobytes() + b"\1")
