@@ -8,7 +8,7 @@ from earmark.device.assembly import Keywords, Program, assemble, groups_of
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.files import StrPath
-from earmark.device.pipeline import BLOCK_FRAMES, DEFAULT_FALSE_ALARMS_PER_HOUR, Pipeline
+from earmark.device.pipeline import BLOCK_FRAMES, DEFAULT_FALSE_ALARMS_PER_HOUR, SHORT_FRAMES, Pipeline
 from earmark.export import backends
 from earmark.firmware_profiles.budgets import build_figures, enforce
 from earmark.firmware_profiles.profile import Profile
@@ -16,8 +16,8 @@ from earmark.sources import Sources, gather
 
 
 def pipeline_for(sources: Sources, profile: Profile | None, sample_rate: int, channels: int) -> Pipeline:
-    block_frames = profile.block_frames if profile else BLOCK_FRAMES
     hurries = not (profile or sources.has_histograms)
+    block_frames = profile.block_frames if profile else BLOCK_FRAMES if hurries else SHORT_FRAMES
     return Pipeline(groups_of(sources.keywords), sample_rate, channels, block_frames, hurries)
 
 

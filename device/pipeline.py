@@ -23,9 +23,9 @@ from earmark.device.response import PEAK_AFTER_FRAMES
 from earmark.device.scorer import Group, slot_tables
 
 DEFAULT_FALSE_ALARMS_PER_HOUR = 0.5
-BLOCK_FRAMES, SHORT_FRAMES = 8, 4
+BLOCK_FRAMES, SHORT_FRAMES = 12, 4
 HURRY_HEIGHT = 0.2
-"""A response above this is worth hurrying for. Most false proposals stay below it, and most keywords pass it."""
+"""A response above this is worth hurrying for. Most false proposals stay below it, and a keyword passes it early."""
 _IN_SECONDS = np.array([1, FRAME_S, FRAME_S, 1, 1], np.float32)
 
 
@@ -130,7 +130,7 @@ class _Stages:
             queue = ops.concat((np.zeros((pipeline.slots, earlier, 1), np.float32), queue), 1)
         after["queue"], after["elapsed"] = queue, values["elapsed"] + frames
         if pipeline.hurries:
-            # Only among these frames can there be a peak that a short step would confirm.
+            # A peak among these frames is not yet known, and one may be about to follow them.
             newest = self._joined([after["curve" + group.suffix][:, -PEAK_AFTER_FRAMES:] for group in pipeline.groups])
             after["hurry"] = ops.max(ops.reshape(newest, (-1,)), 0, True) - HURRY_HEIGHT
         return after

@@ -66,8 +66,8 @@ def test_long_blocks_answer_as_soon_as_short_ones(lantern, speech, backend, rate
 
     options = {"sample_rate": rate, "backend": backend}
     long, short = Spotter(lantern, **options), Spotter(lantern, profile="pi-4", **options)
-    assert (long.block_s, short.block_s) == (0.16, 0.08)
-    for lead in (0, 1280):
+    assert (long.block_s, short.block_s) == (0.24, 0.08)
+    for lead in (0, 1280, 2560):
         stream = at_rate(np.pad(speech[:32000], (lead, 0)), rate)
         assert events(long, stream) == events(short, stream) != []
         long.reset()

@@ -51,10 +51,8 @@ def test_the_longest_block_keeps_rivals_and_repeats_apart(lantern, garden, garag
 
 
 def test_the_runtime_obeys_the_state_budget(lantern, lantern_file, tmp_path):
-    one, two = (earmark.Spotter([lantern] * count, backend="numpy").state_bytes for count in (1, 2))
-    (path := tmp_path / "own.toml").write_text(
-        f"[build]\r\nblock_ms = 160\r\n[listening]\r\nstate_kb = {(one + two) / 2000}\r\n", "utf-8-sig"
-    )
+    one, two = (earmark.Spotter([lantern] * count, profile="pi-4").state_bytes for count in (1, 2))
+    (path := tmp_path / "own.toml").write_text(f"[listening]\r\nstate_kb = {(one + two) / 2000}\r\n", "utf-8-sig")
     assert earmark.Spotter(lantern, profile=path).state_bytes == one < two
     twice = ["--keyword", lantern_file] * 2
     assert_refused(run("detect", SPEECH, *twice, "--profile", path), "state", "against")
