@@ -248,7 +248,7 @@ def test_steady_background_is_skipped_and_no_word_is_lost(
 ):
     start, end = LANTERNS[0]
     word = at_rate(speech[int((start - 0.1) * 16000) : int((end + 0.1) * 16000)], rate) * gain
-    stream = np.concatenate([np.zeros(rate * 14), word, np.zeros(int(rate * 14.07)), word, np.zeros(rate)])
+    stream = np.concatenate([np.zeros(rate * 20), word, np.zeros(int(rate * 20.07)), word, np.zeros(rate)])
     stream += np.random.default_rng(0).normal(0, hiss, len(stream))
     stream += hum * np.sin(2 * np.pi * 50 * np.arange(len(stream)) / rate)
     frames = np.repeat(pcm(stream)[:, None], channels, 1)
