@@ -15,9 +15,7 @@ from earmark.trainer.reel import Reel
 
 ORDINARY_NEGATIVES, HARD_NEGATIVES = 100, 300
 COST = 1.0
-PROPOSALS_PER_HOUR = 240
-CALIBRATED_PER_HOUR = 400
-"""With fewer, the lower ranks thin out, and the tail that is fitted to them makes the dial too strict."""
+PROPOSALS_PER_HOUR = 400
 EARLY_SHARES = (0.25, 1.4)
 """The curve should not peak part-way through the word, nor in the noise before it."""
 NEAR_END = np.arange(-8, 5)
@@ -44,8 +42,8 @@ class Proposer(NamedTuple):
         return curve, copies.ends + self.ops.take(NEAR_END, highest)
 
 
-def proposal_count(speech: Reel, per_hour: int = CALIBRATED_PER_HOUR) -> int:
-    return max(round(per_hour * speech.hours), MIN_PEAKS)
+def proposal_count(speech: Reel) -> int:
+    return max(round(PROPOSALS_PER_HOUR * speech.hours), MIN_PEAKS)
 
 
 def train_proposer(
@@ -59,7 +57,5 @@ def train_proposer(
     unfinished = positives.reel.histograms(shares, too_early(ops, random, positives, EARLY_SHARES))
     members = train_bag(ops, random, wanted, COST, [Negatives(kind, COST) for kind in (ordinary, hard, unfinished)])
     weights = quantize(ops, ops.reshape(ops.mean(members.weight, 1), (-1, PARTS)))
-    heights = speech.best_peaks(
-        speech.curve(dequantize(ops, weights), shares), proposal_count(speech, PROPOSALS_PER_HOUR)
-    )[0]
+    heights = speech.best_peaks(speech.curve(dequantize(ops, weights), shares), proposal_count(speech))[0]
     return Proposer(ops, weights, shares, -heights[-1:])
