@@ -30,6 +30,14 @@ _EXTRA_WITH = {
     "transformers": "train",
     "torch": "train",
 }
+_OPTIONAL_LISTS = {
+    "enroll": "takes",
+    "calibrate": "audio",
+    "export": "keywords",
+    "profile": "keywords",
+    "evaluate": "labelled",
+}
+"""argparse gives up on an optional list of files once an option has come between."""
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -53,18 +61,10 @@ def _parser() -> argparse.ArgumentParser:
 def _parsed(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = _parser()
     args, rest = parser.parse_known_args(argv)
-    # argparse gives up on an optional list of files once an option has come between.
-    lists = {
-        "enroll": "takes",
-        "calibrate": "audio",
-        "export": "keywords",
-        "profile": "keywords",
-        "evaluate": "labelled",
-    }
-    if rest and (args.command not in lists or any(word.startswith("-") for word in rest)):
+    if rest and (args.command not in _OPTIONAL_LISTS or any(word.startswith("-") for word in rest)):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if rest:
-        setattr(args, lists[args.command], [*getattr(args, lists[args.command]), *rest])
+        setattr(args, name := _OPTIONAL_LISTS[args.command], [*getattr(args, name), *rest])
     if args.command == "enroll" and (args.name if args.set else not (args.takes and args.output)):
         parser.error("enroll takes either NAME TAKES... --output F.kws, or --set DIR")
     return args

@@ -55,9 +55,8 @@ class Gate:
 
     def passed(self, block: Array) -> Sequence[Array]:
         """The blocks to listen to now. The last, if there are any, is `block`."""
-        self._steady = (
-            -self._doze if self._steady >= 0 and self._has_changed(block) else min(self._steady + 1, self._hold)
-        )
+        changed = self._steady >= 0 and self._has_changed(block)
+        self._steady = -self._doze if changed else min(self._steady + 1, self._hold)
         if self._steady == self._hold:
             self._skipped.append(block.copy())
             return ()

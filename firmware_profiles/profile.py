@@ -2,7 +2,6 @@
 
 import math
 import os
-import tomllib
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar, get_origin
@@ -118,6 +117,9 @@ class Profile:
         path = bundled.get(given, Path(given)) if isinstance(given, str) else Path(given)
         if not os.path.exists(path):
             raise EarmarkError(f"{given}: is no profile; choose from {', '.join(bundled)}, or give a TOML file")
+        # Imported here, as it costs memory that listening without a profile need not pay.
+        import tomllib
+
         data = read_bytes(path, 1 << 20)
         try:
             return cls.from_data({"name": path.stem} | tomllib.loads(data.decode("utf-8-sig")))

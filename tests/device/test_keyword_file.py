@@ -16,11 +16,11 @@ def test_a_saved_keyword_gives_the_same_detections(lantern, lantern_file, speech
     assert Keyword.load(lantern_file).model.id == lantern.model.id
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_file_of_each_released_format_still_works(version, speech, backend):
+@pytest.mark.parametrize(("version", "base_id"), [(1, "ee6bc582"), (2, "b1589dbb")])
+def test_a_file_of_each_released_format_still_works(version, base_id, speech, backend):
     """Never regenerate these files: they stand for the ones that users have stored."""
     path = AUDIO.parent / f"stored/format-{version}.kws"
-    assert path.read_bytes()[8] == version
+    assert (path.read_bytes()[8], Keyword.load(path).model.id) == (version, base_id)
     assert_at(heard(Spotter([path], backend=backend), speech), spoken("Hey lantern."))
 
 
