@@ -156,7 +156,10 @@ def test_candidates_score_each_keyword_as_if_alone(lantern, garden, garage, spee
     together = heard(Spotter([lantern, garden, garage], candidates=True, backend="numpy"), speech)
     for keyword in (lantern, garden, garage):
         alone = heard(Spotter([keyword], candidates=True, backend="numpy"), speech)
-        assert [one for one in together if one.keyword == keyword.name] == alone
+        # Other keywords move the short steps, and with them the order of the sums.
+        assert [one for one in together if one.keyword == keyword.name] == [
+            replace(one, score=pytest.approx(one.score, abs=1e-5)) for one in alone
+        ]
         assert accepted(alone) == heard(Spotter([keyword], backend="numpy"), speech)
 
 
