@@ -44,14 +44,14 @@ def _speech(streams: LabelledSet, turns: int) -> list[bytes]:
     return [as_pcm(samples[start:][:length]) for start in np.linspace(0, len(samples) - length, turns, dtype=int)]
 
 
-def _pink_noise(samples: int) -> Array:
+def pink_noise(samples: int) -> Array:
     spectrum = np.fft.rfft(np.random.default_rng(0).normal(size=samples))
     return np.fft.irfft(spectrum / np.sqrt(np.maximum(np.fft.rfftfreq(samples, 1 / SAMPLE_RATE), 20)))
 
 
 def _rooms(recordings: Sequence[Path], turns: int) -> Iterator[tuple[str, list[bytes]]]:
     samples = turns * TURN_S * SAMPLE_RATE
-    sounds = {"Pink noise": _pink_noise(samples)} | {f"`{path.name}`": decode(path) for path in recordings}
+    sounds = {"Pink noise": pink_noise(samples)} | {f"`{path.name}`": decode(path) for path in recordings}
     for name, sound in sounds.items():
         faint = np.resize(sound, samples) * 10 ** (ROOM_DBFS / 20) / sound.std()
         yield name, [*map(as_pcm, np.split(faint, turns))]
