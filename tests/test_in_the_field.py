@@ -95,7 +95,7 @@ def test_years_without_a_candidate_overflow_nothing(lantern, speech, backend):
     spotter = earmark.Spotter(lantern, backend=backend)
     fresh, years_s = heard(spotter, speech), 10 * 365 * 86400
     spotter._machine.set("elapsed", np.float32([years_s * 50]))
-    spotter._count = round(years_s / spotter.block_s)
+    spotter._frames = years_s * 50
     assert [(one.score, round(one.end - years_s, 3)) for one in heard(spotter, speech)] == [
         (x.score, x.end) for x in fresh
     ]

@@ -21,7 +21,8 @@ from earmark.trainer.reel import Reel
 TURN_FRAMES = WINDOW_FRAMES + 84
 PAUSE_FRAMES = 30
 PROPOSALS = 3
-CONFUSABLE_SCORE = 0.3
+CONFUSABLE_SCORE = 0.0
+"""A little below the default dial, as one utterance scores higher than another."""
 _JOB = "playing its template"
 
 

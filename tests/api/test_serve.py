@@ -454,7 +454,7 @@ def test_the_profiler_measures_a_real_server(lantern_file):
     assert done.returncode == 0, done.stderr
     report = json.loads(done.stdout)
     assert (report["clients_complete"], report["detections_each"]) == (3, 3)
-    assert report["state_bytes"] == 3 * earmark.Spotter(lantern_file, backend="numpy").state_bytes
+    assert report["state_bytes"] == 3 * earmark.Spotter(lantern_file, backend="numpy", profile="pi-4").state_bytes
     assert report["pinned"] == hasattr(os, "sched_setaffinity")
     assert set(report["budgets"]) == {"capacity", "storage", "state", "memory", "cpu", "delay"}
     for options in ({"mode": "serve", "clients": 100}, {"clients": 2}):
