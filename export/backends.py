@@ -13,7 +13,7 @@ _NEEDS: dict[str, list[tuple[str, ...]]] = {
     "tflite": [("ai_edge_litert", "flatbuffers"), ("tflite_runtime", "flatbuffers")],
     "numpy": [()],
 }
-"""Each back end, fastest first, and the sets of packages that it can run on."""
+"""Each back end, in order of preference, and the sets of packages that it can run on."""
 _EXTRAS = {"onnxruntime": "`export` extra", "tflite": "`litert` or `tflite` extra"}
 BACKENDS = tuple(_NEEDS)
 RUNS = {"onnx": "onnxruntime", "tflite": "tflite"}

@@ -35,21 +35,23 @@ class Default:
         except earmark.EarmarkError:
             return False
 
-    def _enrolled(self, name: str, takes: Sequence[Take], in_sentences: bool) -> earmark.Keyword:
+    def _recordings(self, takes: Sequence[Take]) -> list[Array]:
         """A take that enrolment refuses is dropped, and not replaced."""
-        padded = (_between_silences(take.alone) for take in takes[:MAX_TAKES])
-        return earmark.enroll(name, list(filter(self._is_accepted, padded)), base=self._base, in_sentences=in_sentences)
+        return list(filter(self._is_accepted, (_between_silences(take.alone) for take in takes[:MAX_TAKES])))
 
     def spot(self, sets: Sequence[Takes], negatives: Sequence[Clip], tests: Sequence[Clip]) -> list[Array]:
         """A sentence's score is that of its best candidate, in one white-listed Spotter. `classify` gives those."""
         # The same first ten takes make the same keyword.
         kept = [[tuple(own[:MAX_TAKES]) for own in takes.values()] for takes in sets]
         rows = {takes: row for row, takes in enumerate(dict.fromkeys(takes for own in kept for takes in own))}
-        keywords = [self._enrolled(str(row), takes, in_sentences=True) for takes, row in rows.items()]
+        keywords = [
+            earmark.enroll(str(row), self._recordings(takes), base=self._base, in_sentences=True)
+            for takes, row in rows.items()
+        ]
         choices = earmark.classify(keywords, [test.samples for test in tests])
         best = np.array([[choice.scores.get(keyword.name, NEVER) for choice in choices] for keyword in keywords])
         return [best[[rows[takes] for takes in own]] for own in kept]
 
     def classify(self, takes: Takes, tests: Sequence[Take]) -> list[str | None]:
-        keywords = [self._enrolled(name, own, in_sentences=False) for name, own in takes.items()]
+        keywords = earmark.enroll_set({name: self._recordings(own) for name, own in takes.items()}, base=self._base)
         return [choice.closest for choice in earmark.classify(keywords, [test.alone.samples for test in tests])]
