@@ -34,7 +34,7 @@ def main() -> None:
         samples = decode(streams.wav(tests[TEST]))
         spotters = {skips: earmark.Spotter(keywords[name], skip_quiet=skips) for skips in (True, False)}
         for start, stop, _ in (span for span in streams.spans[tests[TEST]] if span[2] == word):
-            lead, count = PAUSE_S * SAMPLE_RATE + random.integers(SAMPLE_RATE), count + 1
+            lead, count = PAUSE_S * SAMPLE_RATE + int(random.integers(SAMPLE_RATE)), count + 1
             clip = np.pad(samples[round(start * SAMPLE_RATE) : round(stop * SAMPLE_RATE)], (lead, SAMPLE_RATE))
             for (room, sound), snr_db in product(rooms.items(), SNRS_DB):
                 noise = sound.take(random.integers(len(sound)) + np.arange(len(clip)), mode="wrap")
