@@ -125,6 +125,8 @@ def test_listen_on_stdin(lantern_file, speech, backend):
 
 def test_listen_reports_before_the_pipe_ends_and_stops_quietly(lantern_file, speech):
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen([*EARMARK, "listen", "--stdin", "--keyword", lantern_file], **pipes) as process:
         process.stdin.write(speech[:40_000].tobytes())
         process.stdin.flush()
