@@ -138,7 +138,7 @@ def _search(index: Path, options: dict[str, object], examples: list[Occurrence])
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("corpora", type=Path)
+    parser.add_argument("corpora", type=lambda text: Path(text).resolve())
     parser.add_argument("--method", choices=METHODS, help="default: both")
     parser.add_argument("--tuning", action="store_true", help="the terms that settings are chosen on")
     parser.add_argument("--option", action="append", default=[], metavar="NAME=JSON", help="for search_audio")
