@@ -6,14 +6,13 @@ from typing import Any
 
 from earmark.device.assembly import Keywords, listed
 from earmark.device.errors import EarmarkError
-from earmark.device.files import StrPath
+from earmark.device.files import Paths, StrPath
 from earmark.device.keyword import Keyword
 from earmark.device.pipeline import DEFAULT_FALSE_ALARMS_PER_HOUR
 from earmark.device.spotter import Rates
 from earmark.evaluate.evaluation import evaluate_spotters
 from earmark.evaluate.figures import RESAMPLES
 from earmark.evaluate.fusion import EVEN_WEIGHT
-from earmark.evaluate.labels import Paths
 from earmark.evaluate.results import Evaluation
 from earmark.firmware_profiles.profile import Profile
 from earmark.sources import gather

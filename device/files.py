@@ -4,7 +4,7 @@ import io
 import os
 import unicodedata
 import wave
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -12,6 +12,11 @@ from typing import BinaryIO
 from earmark.device.errors import EarmarkError
 
 StrPath = str | os.PathLike[str]
+Paths = StrPath | Iterable[StrPath]
+
+
+def each_path(paths: Paths) -> list[StrPath]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
 @contextmanager

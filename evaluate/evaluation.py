@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from earmark.device.errors import EarmarkError
-from earmark.device.files import StrPath
+from earmark.device.files import Paths, StrPath
 from earmark.device.spotter import Detection, Spotter
 from earmark.evaluate.figures import MAX_RESAMPLES, RESAMPLES
 from earmark.evaluate.fusion import EVEN_WEIGHT, by_keyword, check_weight, fuse
 from earmark.evaluate.label_files import Label, folded
-from earmark.evaluate.labels import Paths, Recording, other_labels, read_recordings
+from earmark.evaluate.labels import Recording, other_labels, read_recordings
 from earmark.evaluate.noise import Noise, check_snr
 from earmark.evaluate.playback import Playback
 from earmark.evaluate.results import Evaluation, result_of

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from earmark.device.errors import EarmarkError
 from earmark.evaluate.text_files import FileFinder, caseless, read_lines
+from earmark.trainer.audio import clock_seconds
 
 DELIMITERS = "\t;,"
 _HEADINGS = {
@@ -41,7 +42,7 @@ def folded(name: str) -> str:
 def _seconds(text: str, where: str) -> float:
     if not _TIME.fullmatch(text) or len(text) > 40:
         raise EarmarkError(f"{where}: {text[:40]!r} is not a time; give seconds, such as 12.5, or 1:02.5")
-    return sum(float(part) * 60**place for place, part in enumerate(reversed(text.replace(",", ".").split(":"))))
+    return clock_seconds(text.replace(",", "."))
 
 
 def _timed(word: str, start: str, end: str, where: str) -> Label:

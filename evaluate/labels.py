@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from earmark.device.errors import EarmarkError
-from earmark.device.files import StrPath
+from earmark.device.files import Paths, each_path
 from earmark.evaluate.label_files import Label, audacity_labels, folded, is_audacity, table_labels
 from earmark.evaluate.text_files import FileFinder, caseless
 from earmark.trainer.audio import audio_files, files_under
 from earmark.trainer.keyword_folder import NEGATIVES, ROOM
 
-Paths = Iterable[StrPath] | StrPath
 NAMES_SHOWN = 8
 _FORMS = "give a folder per word, a CSV, or Audacity labels under each recording's own name"
 
@@ -25,10 +24,6 @@ _log = logging.getLogger("earmark")
 class Recording(NamedTuple):
     path: Path
     labels: Sequence[Label]
-
-
-def each_path(paths: Paths) -> list[Path]:
-    return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
 
 
 class _Reader:
@@ -84,7 +79,7 @@ def read_recordings(labelled: Paths, background: Paths = (), keywords: Collectio
     """Each file once, however often it is named, with each of its labels once."""
     reader, paths = _Reader(keywords), dict[str, Path]()
     labels: dict[str, dict[Label, Label]] = {}
-    given = [one for path in each_path(labelled) for one in reader.read(path)]
+    given = [one for path in each_path(labelled) for one in reader.read(Path(path))]
     for file, own in given + [(file, []) for path in each_path(background) for file in audio_files(path)]:
         if not file.exists():
             raise EarmarkError(f"{file}: there is no such file or folder; check the path")

@@ -14,7 +14,7 @@ import numpy as np
 
 from earmark.device.encoder import FRAME_S
 from earmark.device.errors import EarmarkError
-from earmark.device.files import StrPath
+from earmark.device.files import Paths, StrPath, each_path
 from earmark.search import embeddings, posteriorgram
 from earmark.search.index import BASE, CONTENTS, LOCK, MIXTURE, Index, check_method, is_index
 from earmark.search.shards import SUFFIX, Batch, Recording, encode_batch, read_shard
@@ -31,7 +31,6 @@ FIT_SHARDS = 60
 OUR_SUFFIXES = {SUFFIX, Path(CONTENTS).suffix, ".html"}
 """An index or a report may lie among the recordings."""
 
-Paths = StrPath | Iterable[StrPath]
 OnFault = Callable[[str], None]
 
 
@@ -49,8 +48,8 @@ class Faults:
         self.count += 1
 
 
-def each_path(paths: Paths) -> list[StrPath]:
-    listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+def paths_to_search(paths: Paths) -> list[StrPath]:
+    listed = each_path(paths)
     if not (listed and all(isinstance(path, str | os.PathLike) for path in listed)):
         raise EarmarkError("the audio to search must be one or more paths; save it to files first")
     return listed
@@ -235,6 +234,6 @@ def build_index(
     read is named to `on_fault`, and the rest go on.
     """
     check_method(method)
-    wanted, given = recordings_in(each_path(audio)), None if base is None else Base.given(base)
+    wanted, given = recordings_in(paths_to_search(audio)), None if base is None else Base.given(base)
     with workers(jobs, scheduler) as pool:
         return update(output, wanted, method, given, pool, progress, on_fault)

@@ -19,7 +19,7 @@ from earmark.search.excerpts import excerpts
 from earmark.search.hits import Hit
 from earmark.search.method import Method
 from earmark.search.shards import MAX_QUERY_S
-from earmark.trainer.audio import Samples, Source, each_source
+from earmark.trainer.audio import Samples, Source, clock_seconds, each_source
 from earmark.trainer.negatives import padded
 from earmark.trainer.takes import read_takes
 from earmark.trainer.trimming import loudness, main_utterance, strong, word_spans
@@ -45,15 +45,11 @@ class Spoken(NamedTuple):
     end_s: float
 
 
-def _seconds(time: str) -> float:
-    return float(sum(float(part) * 60**power for power, part in enumerate(time.split(":")[::-1])))
-
-
 def as_span(query: Query) -> Hit | None:
     """A file that exists is never taken for a span, whatever its name."""
     if isinstance(query, str | os.PathLike) and not os.path.exists(query):
         if parts := _SPAN.fullmatch(os.fspath(query)):
-            return Hit(parts[1], _seconds(parts[2]), _seconds(parts[3]), np.inf)
+            return Hit(parts[1], clock_seconds(parts[2]), clock_seconds(parts[3]), np.inf)
         if os.path.isfile(os.fspath(query).rpartition("@")[0]):
             raise EarmarkError(f"{query}: is not a span; write it as FILE@12.3-13.0, or FILE@1:02.3-1:03")
     return query if isinstance(query, Hit) else None

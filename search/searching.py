@@ -11,14 +11,14 @@ from tempfile import TemporaryDirectory
 
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
-from earmark.device.files import StrPath
+from earmark.device.files import Paths, StrPath
 from earmark.device.keyword import Keyword
 from earmark.device.ops import NEVER, Array
 from earmark.search import embeddings, posteriorgram
 from earmark.search.examples import COMBINATIONS
 from earmark.search.hits import Found, Hit, ranked
 from earmark.search.index import Index, check_method, is_index
-from earmark.search.indexing import OnFault, Paths, each_path, recordings_in, update, warn
+from earmark.search.indexing import OnFault, paths_to_search, recordings_in, update, warn
 from earmark.search.matcher import Matcher, matcher_for
 from earmark.search.method import Method
 from earmark.search.queries import Queries, Spoken, as_span, check_keyword, each_query, examples_of, read_queries
@@ -146,7 +146,7 @@ def search_audio(
     Each query is an example of the same word: a recording, a span such as "talk.mp3@12.3-13.0", a Hit or a Keyword.
     """
     check_method(method)
-    settings, paths = _Settings(top, min_score, distance, combine, feedback, passes, prune), each_path(archive)
+    settings, paths = _Settings(top, min_score, distance, combine, feedback, passes, prune), paths_to_search(archive)
     given, queries = None if base is None else Base.given(base), each_query(queries)
     indexes = list(_indexes(filter(is_index, paths), method, given))
     loose = recordings_in(path for path in paths if not is_index(path))

@@ -125,6 +125,11 @@ def streams(sources: Sources, rate: int, kind: str) -> Iterator[tuple[str, Itera
             yield f"{kind} {number}", _from_array(np.asarray(source), rate, f"{kind} {number}")
 
 
+def clock_seconds(time: str) -> float:
+    """Of 12.5, 1:02.5 or 1:00:02.5."""
+    return float(sum(float(part) * 60**place for place, part in enumerate(reversed(time.split(":")))))
+
+
 def at_rate(samples: Samples, rate: int) -> Samples:
     """Samples at 16 kHz, at another rate."""
     frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")

@@ -2,17 +2,14 @@
 
 import hashlib
 import math
-import os
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from earmark.device.encoder import EncoderShape
 from earmark.device.errors import EarmarkError
 from earmark.device.features import FrontEnd
-from earmark.device.files import StrPath, replacing
+from earmark.device.files import Paths, StrPath, each_path, replacing
 from earmark.device.int8 import quantize
 from earmark.device.model import StoredLayer
 from earmark.device.ops import NUMPY
@@ -27,12 +24,10 @@ DEFAULT_TEACHER = "openai/whisper-small"
 DEFAULT_MINUTES = 60.0
 MIN_SPEECH_S = 5 * 60
 PAUSE_S = 0.45
-Paths = Iterable[StrPath] | StrPath
 
 
 def existing_files(paths: Paths) -> list[Path]:
-    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    files = [file for path in listed for file in audio_files(path)]
+    files = [file for path in each_path(paths) for file in audio_files(path)]
     for file in files:
         if not file.exists():
             raise EarmarkError(f"{file}: does not exist; check the path")
@@ -86,11 +81,11 @@ def train_base(
         raise EarmarkError(f"{minutes} minutes is not a time budget; give a number above 0")
     speech_files, noise_files = existing_files(audio), existing_files(noise)
     # Only this path needs torch.
-    from earmark.trainer.distil import distil
+    from earmark.trainer.distil import SHAPE, distil
     from earmark.trainer.targets import project
     from earmark.trainer.teacher import teacher_frames
 
-    folder, front, shape = Path(checkpoint), FrontEnd(), EncoderShape()
+    folder, front, shape = Path(checkpoint), FrontEnd(), SHAPE
     _claim(folder, speech_files + noise_files, teacher)
     tape, excerpts = _prepared(front, speech_files, noise_files, folder, math.inf, progress)
     if not (folder / "targets.npy").exists():

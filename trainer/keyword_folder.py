@@ -1,8 +1,9 @@
 """The folder that keeps what a keyword was learnt from: takes, a subfolder a person, `negatives/` and `room/`."""
 
-import filecmp
+import hashlib
 import os
 import shutil
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import count
 from pathlib import Path
@@ -42,20 +43,24 @@ def _sort_into(material: Material, folder: Path, own_kind: bool) -> None:
         (material.voices.setdefault(place, []) if kept is None else kept).append(file)
 
 
+def _digest(file: Path) -> bytes:
+    try:
+        with open(file, "rb") as opened:
+            return hashlib.file_digest(opened, "sha256").digest()
+    except OSError as error:
+        raise EarmarkError(f"{file}: cannot be read ({error.strerror}); check the path") from error
+
+
 def without_repeats(sources: Iterable[Source]) -> list[Source]:
     """Folders are opened, and a file that has a copy earlier in the list is dropped."""
-    found: list[Source] = []
-    by_size: dict[int, list[Path]] = {}
-    for source in sources:
-        if not isinstance(source, str | os.PathLike):
-            found.append(source)
-            continue
-        for file in audio_files(source):
-            alike = by_size.setdefault(file.stat().st_size, []) if file.is_file() else []
-            if not any(filecmp.cmp(file, other, shallow=False) for other in alike):
-                alike.append(file)
-                found.append(file)
-    return found
+    opened = [one for s in sources for one in (audio_files(s) if isinstance(s, str | os.PathLike) else [s])]
+    files = {place: one for place, one in enumerate(opened) if isinstance(one, Path) and one.is_file()}
+    sizes = Counter(file.stat().st_size for file in files.values())
+    digests = {place: _digest(file) for place, file in files.items() if sizes[file.stat().st_size] > 1}
+    firsts: dict[bytes | int, Source] = {}
+    for place, source in enumerate(opened):
+        firsts.setdefault(digests.get(place, place), source)
+    return list(firsts.values())
 
 
 def gather(takes: Voices, negatives: Sources, room: Sources) -> Material:

@@ -7,6 +7,7 @@ import pytest
 
 import earmark
 from earmark.trainer.audio import decode
+from earmark.trainer.keyword_folder import without_repeats
 from tests.support import AUDIO, TAKES, assert_at, assert_refused, espeak, heard, in_a_room, needs_espeak, run, spoken
 
 
@@ -99,6 +100,13 @@ def test_a_folder_called_room_holds_takes_unless_it_is_among_them(base, tmp_path
     for given in (room, sorted(room.iterdir())):
         keyword = earmark.enroll("room", given, base=base)
         assert (len(keyword.takes), keyword.negatives) == (5, 5)
+
+
+def test_only_copies_are_dropped_from_files_of_one_size(tmp_path):
+    for name, content in {"a": b"one", "b": b"two", "c": b"one", "d": b"three"}.items():
+        (tmp_path / f"{name}.wav").write_bytes(content)
+    kept = without_repeats([tmp_path, tmp_path / "d.wav", tmp_path / "missing.wav"])
+    assert [file.stem for file in kept] == ["a", "b", "d", "missing"]
 
 
 def test_a_family_shares_one_rate(base, lantern, takes):

@@ -11,11 +11,12 @@ from sklearn.mixture import GaussianMixture
 
 from earmark.device.errors import EarmarkError
 from earmark.device.features import HOP_SAMPLES, SAMPLE_RATE
+from earmark.device.files import Paths
 from earmark.device.histogram.model import HistogramModel
 from earmark.device.int8 import quantize
 from earmark.device.ops import NUMPY, Array
 from earmark.trainer.audio import PIECE_S, Samples
-from earmark.trainer.base_training import Paths, existing_files, noise_tape, speech_tape
+from earmark.trainer.base_training import existing_files, noise_tape, speech_tape
 from earmark.trainer.calibration import MIN_PEAKS
 from earmark.trainer.histogram.base import HistogramBase
 from earmark.trainer.histogram.labels import feature_stream, hear
