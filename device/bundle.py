@@ -19,8 +19,8 @@ from earmark.device.histogram.model import HistogramModel
 from earmark.device.keyword import AnyModel, Keyword, check_name, stored_model
 
 MANIFEST, TABLES, LAYOUT, ENROLL = "manifest.json", "tables.bin", "layout.json", "enroll.onnx"
-VERSION = 2
-"""Only the histogram method needs it: such a bundle has its keywords built in, and no `load` graph."""
+VERSION = 3
+"""Version 2 is for the histogram method, whose keywords are built in; 3 is for the tables of a separable encoder."""
 FORMATS = ("onnx", "tflite", "tables")
 
 

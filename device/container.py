@@ -16,8 +16,8 @@ from earmark.device.files import StrPath, replacing
 from earmark.device.int8 import Int8
 from earmark.device.ops import Array
 
-VERSION = 2
-"""It adds int16, for the histogram method. A file without any is written as version 1, which earlier releases open."""
+VERSION = 3
+"""The newest. A file is written as the oldest version that can hold it, so that earlier releases open what they can."""
 MAX_BYTES = 256 << 20
 _PREFIX = struct.Struct("<8sII")
 _CHECKSUM = struct.Struct("<I")
@@ -81,12 +81,11 @@ class Container:
     kind: str
     remedy: str
 
-    def write(self, path: StrPath, header: Header, tables: Tables) -> None:
+    def write(self, path: StrPath, header: Header, tables: Tables, version: int = 1) -> None:
         arrays = flattened(tables)
         layout = [[name, array.dtype.name, array.shape] for name, array in arrays.items()]
         text = json.dumps(header | {"arrays": layout}).encode()
         data = map(stored_bytes, arrays.values())
-        version = VERSION if any(array.dtype == np.int16 for array in arrays.values()) else 1
         body = b"".join([_PREFIX.pack(self.magic, version, len(text)), text, *data])
         with replacing(path) as file:
             file.write(body)

@@ -132,7 +132,8 @@ class Keyword:
         return cls(header["name"], model, tuple(templates), *learnt)
 
     def save(self, path: StrPath) -> None:
-        KEYWORD_FILE.write(path, self.model.header() | self.header(), {**self.model.tables(), **self.tables()})
+        header, tables = self.model.header() | self.header(), {**self.model.tables(), **self.tables()}
+        KEYWORD_FILE.write(path, header, tables, self.model.format_version)
 
     @classmethod
     def load(cls, path: StrPath) -> "Keyword":

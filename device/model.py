@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from earmark.device.container import Header, StoredArrays, Tables, checksum
-from earmark.device.encoder import STRIDE, EncoderShape, Layer, encode
+from earmark.device.encoder import PATCH_STEP, STRIDE, EncoderShape, Layer, SeparableShape, encode
 from earmark.device.features import HOP_SAMPLES, SAMPLE_RATE, FrontEnd
 from earmark.device.int8 import Int8, dequantize
 from earmark.device.ops import Array, Ops
@@ -18,6 +18,8 @@ def _check_settings(front: FrontEnd, shape: EncoderShape) -> None:
     """The tables' shapes hold the rest in check."""
     counts = (front.window_samples, front.bands, shape.stacked, shape.channels, shape.kernel, shape.outputs)
     whole = all(type(count) is int and count > 0 for count in (*counts, *shape.dilations))
+    if isinstance(shape, SeparableShape):
+        whole = whole and front.bands % PATCH_STEP == 0 and min(shape.hidden, shape.patch_filters) > 0
     spectrum = HOP_SAMPLES < front.window_samples <= 2048 and 0 <= front.low_hz < front.high_hz <= SAMPLE_RATE / 2
     levels = 0 < front.gain < 1e9 and 1e-12 < front.floor < 1e9
     reach = (
@@ -48,6 +50,10 @@ class Model:
     def components(self) -> int:
         return len(self.mixture.bias)
 
+    @property
+    def format_version(self) -> int:
+        return self.shape.format_version
+
     @cached_property
     def id(self) -> str:
         return checksum(repr(sorted(asdict(self.front).items()) + sorted(asdict(self.shape).items())), self.tables())
@@ -66,7 +72,8 @@ class Model:
             return StoredLayer(weight, arrays.floats(f"{name}.bias", len(weight.scale)))
 
         front = FrontEnd(**header["front_end"])
-        shape = EncoderShape(**header["encoder"] | {"dilations": tuple(header["encoder"]["dilations"])})
+        kind = SeparableShape if "hidden" in header["encoder"] else EncoderShape
+        shape = kind(**header["encoder"] | {"dilations": tuple(header["encoder"]["dilations"])})
         _check_settings(front, shape)
         layers = (layer(f"encoder.{index}", *size) for index, size in enumerate(shape.weight_shapes(front.bands)))
         return cls(front, shape, tuple(layers), layer("mixture", shape.outputs, -1))

@@ -52,6 +52,10 @@ class Ops:
     def stack(self, arrays: Sequence[Array], axis: int = 0) -> Array:
         return np.stack(arrays, axis)
 
+    def split(self, x: Array, parts: int, axis: int) -> Sequence[Array]:
+        size, before = x.shape[axis] // parts, (slice(None),) * axis
+        return [x[(*before, slice(start, start + size))] for start in range(0, x.shape[axis], size)]
+
     def reshape(self, x: Array, shape: Sequence[int]) -> Array:
         return x.reshape(shape)
 
@@ -159,6 +163,10 @@ class Ops:
             return self.reshape(x, (*x.shape[:-2], 1, -1))
         rows = self.window_rows(x.shape[-2], size, stride, dilation)
         return self.reshape(self.take(x, rows, -2), (*x.shape[:-2], rows.shape[0], -1))
+
+    def filter_channels(self, x: Array, taps: Array, dilation: int) -> Array:
+        """[..., time, channels], each channel through its own filter. `taps` is [size, channels], oldest first."""
+        return self.sum(self.take(x, self.window_rows(x.shape[-2], taps.shape[0], 1, dilation), -2) * taps, -2)
 
     def window_rows(self, rows: int, size: int, stride: int, dilation: int) -> Array:
         return self.asarray(np.arange(0, rows - (size - 1) * dilation, stride)[:, None]) + np.arange(size) * dilation

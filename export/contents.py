@@ -111,10 +111,12 @@ def bundle_files(
         listed.append(
             {"name": keyword.name, "templates": len(keyword.templates), "members": keyword.members, "blobs": list(own)}
         )
-    by_method: Header = {"version": bundle.VERSION, "method": group.model.method}
+    by_method: Header = {"method": group.model.method}
     if isinstance(group, Group):
-        by_method = {"version": 1, "members": group.members, "blob_bytes": blob_bytes(group.model, group.members)}
+        by_method = {"members": group.members, "blob_bytes": blob_bytes(group.model, group.members)}
     manifest = {
+        # Graphs are run alike whatever encoder is in them.
+        "version": 1 if isinstance(group, Group) and form != "tables" else group.model.format_version,
         **by_method,
         "format": form,
         "base": group.model.id,

@@ -26,7 +26,7 @@ class Base:
 
     def save(self, path: StrPath) -> None:
         own = {"bank": self.bank, "calibration": self.calibration, "noise": self.noise}
-        BASE_FILE.write(path, self.model.header(), {**self.model.tables(), **own})
+        BASE_FILE.write(path, self.model.header(), {**self.model.tables(), **own}, self.model.format_version)
 
     @classmethod
     def given(cls, base: "Base | StrPath | None") -> "Base":

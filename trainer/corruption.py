@@ -27,6 +27,8 @@ class Severity:
     """Of the loudest speech against the mean of the noise."""
     gain_db: tuple[float, float] = (-38, 14)
     equaliser_db: float = 4
+    ripple_db: float = 0
+    """Of each band on its own, at most: what early reflections do."""
     clean_share: float = 0.15
     echo_share: float = 0.35
     echo_db: tuple[float, float] = (-14, 3)
@@ -62,14 +64,17 @@ def _beats(front: FrontEnd) -> Int8:
     return Int8(np.random.default_rng(0).integers(-127, 128, (BEAT_HOPS, front.bands), np.int8), spread / 127)
 
 
-def _colours(random: np.random.Generator, front: FrontEnd, severity: Severity, count: int) -> Array:
+def colours(random: np.random.Generator, front: FrontEnd, severity: Severity, count: int) -> Array:
     """Gain, a smooth equaliser and sometimes a telephone's band, as a factor for each mel band."""
     ripples = np.cos(np.pi * np.arange(1, 6)[:, None] * np.linspace(0, 1, front.bands)) / np.arange(1, 6)[:, None]
     db = random.normal(0, severity.equaliser_db, (count, 5)) @ ripples + random.uniform(*severity.gain_db, (count, 1))
     hz = front.filters.argmax(0) * SAMPLE_RATE / front.window_samples
     low, high = random.uniform(80, 350, (count, 1)), random.uniform(3400, 5500, (count, 1))
     outside = 30 * np.maximum(0, np.log2(low / hz)) + 200 * np.maximum(0, np.log2(hz / high))
-    return _power(db - outside * (random.random((count, 1)) < severity.telephone_share))[:, None]
+    db -= outside * (random.random((count, 1)) < severity.telephone_share)
+    if severity.ripple_db:
+        db += random.normal(size=db.shape) * random.uniform(0, severity.ripple_db, (count, 1))
+    return _power(db)[:, None]
 
 
 def draw_conditions(random: np.random.Generator, front: FrontEnd, severity: Severity, count: int) -> Conditions:
@@ -84,7 +89,7 @@ def draw_conditions(random: np.random.Generator, front: FrontEnd, severity: Seve
         echo_level=_power(echo_db)[:, None, None],
         noise_level=_power(-snr_db)[:, None, None],
         beat_start=random.integers(BEAT_HOPS, size=(count, 1)),
-        colour=_colours(random, front, severity, count),
+        colour=colours(random, front, severity, count),
     )
 
 

@@ -7,13 +7,15 @@ import numpy as np
 from earmark.device.features import HOP_SAMPLES, FrontEnd, compress, spectra
 from earmark.device.files import replacing
 from earmark.device.ops import NUMPY, Array
-from earmark.trainer.corruption import Severity, corrupt, draw_conditions
+from earmark.trainer.corruption import Severity, colours, corrupt, draw_conditions
 from earmark.trainer.progress import Progress
 from earmark.trainer.tape import Tape
 
 PIECE_SAMPLES = 3000 * HOP_SAMPLES
 BABBLE_SHARE = 0.2
 STEADY_SHARE = 0.12
+NOISE_COLOUR = Severity(equaliser_db=6, gain_db=(0, 0), telephone_share=0)
+"""There are far fewer recordings of noise than of speech, so each is heard through many equalisers."""
 
 
 class Spectrogram:
@@ -66,5 +68,5 @@ class Excerpts:
     def log_mel(self, random: np.random.Generator, severity: Severity, hops: Array) -> Array:
         """The speech at `hops`, [batch, time], corrupted."""
         conditions = draw_conditions(random, self.front, severity, len(hops))
-        noise = self.noise(random, *hops.shape)
+        noise = self.noise(random, *hops.shape) * colours(random, self.front, NOISE_COLOUR, len(hops))
         return compress(NUMPY, self.front, corrupt(NUMPY, self.front, conditions, self.speech.at(hops), noise))

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,22 +16,40 @@ from earmark.trainer.tape import Tape
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
-from transformers import WhisperFeatureExtractor, WhisperModel
+from transformers import AttentionInterface, WhisperFeatureExtractor, WhisperModel
 
 PIECE_SAMPLES = 30 * SAMPLE_RATE
 PIECE_FRAMES = PIECE_SAMPLES // FRAME_SAMPLES
 
 
-def teacher_frames(teacher: str, tape: Tape, path: Path, progress: Progress) -> Array:
-    """[pieces, frames, width] of the teacher's output, kept in `path` and continued from where it stopped."""
+def _head_by_head(
+    _layer: object, query: Array, key: Array, value: Array, _mask: None, *, scaling: float, **_: object
+) -> tuple[Array, None]:
+    """Attention over one piece. On a CPU, torch's fused form takes twice as long."""
+    heads = zip(query[0] * scaling, key[0], value[0], strict=True)
+    return torch.stack([torch.softmax(asked @ keys.T, -1) @ values for asked, keys, values in heads], 1)[None], None
+
+
+def _loaded(teacher: str) -> tuple[Any, Any]:
+    AttentionInterface.register("head_by_head", _head_by_head)
     try:
         extract = WhisperFeatureExtractor.from_pretrained(teacher)
-        model = WhisperModel.from_pretrained(teacher, use_safetensors=True).encoder.eval().bfloat16()
+        whisper = WhisperModel.from_pretrained(teacher, use_safetensors=True, attn_implementation="head_by_head")
     except OSError as error:
         raise EarmarkError(f"{teacher}: the teacher cannot be loaded; give a Whisper model's name or folder") from error
+    model = whisper.encoder.eval().bfloat16()
     # In the deeper models, the last layers tell words apart no better than those just before.
     model.layers = model.layers[: max(6, len(model.layers) * 5 // 6)]
     model.layer_norm = torch.nn.Identity()
+    # Products are faster with the weights laid out by column.
+    for weight in (one for one in model.layers.parameters() if one.ndim == 2):
+        weight.data = weight.data.T.contiguous().T
+    return extract, model
+
+
+def teacher_frames(teacher: str, tape: Tape, path: Path, progress: Progress) -> Array:
+    """[pieces, frames, width] of the teacher's output, kept in `path` and continued from where it stopped."""
+    extract, model = _loaded(teacher)
     shape = (len(tape) // PIECE_SAMPLES, PIECE_FRAMES, model.config.d_model)
     piece_bytes = 2 * shape[1] * shape[2]
     with open(path, "ab") as file, torch.inference_mode():

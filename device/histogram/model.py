@@ -29,6 +29,7 @@ class HistogramModel:
     """A GMM with diagonal covariances, on 39 MFCCs."""
 
     method: ClassVar[str] = "histogram"
+    format_version: ClassVar[int] = 2
     means: Int8
     log_deviations: Int8
     log_weights: Array

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.signal import stft
+from scipy.signal import lfilter, stft
 
 from earmark.device import alignment, response
+from earmark.device.encoder import Layer, SeparableShape, encode
 from earmark.device.features import FrontEnd, spectra
 from earmark.device.int8 import dequantize, quantize
 from earmark.device.ops import NUMPY
@@ -16,6 +17,27 @@ from earmark.device.resampling import Resampler
 from earmark.device.vote import rate_scores
 
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
+
+
+@given(seeds, st.integers(1, 9))
+def test_the_encoder_in_blocks_matches_plain_loops(random, cut):
+    shape = SeparableShape(4, 6, 3, (1, 2), outputs=5, lag_frames=0, patch_filters=3, hidden=7)
+    layers = [Layer(random.normal(size=size), random.normal(size=size[1])) for size in shape.weight_shapes(16)]
+    log_mel = random.normal(size=(20, 16))
+
+    def through(x, number):
+        return x @ layers[number].weight + layers[number].bias
+
+    padded = np.pad(log_mel, ((2, 0), (0, 0)))
+    patches = np.array([[padded[t : t + 4, b : b + 8].ravel() for b in (0, 4, 8)] for t in range(0, 20, 2)])
+    hidden = through(through(patches, 0).clip(0).reshape(10, -1), 1)
+    for first, dilation in ((2, 1), (5, 2)):
+        taps = np.kron(layers[first].weight[::-1].T, np.eye(1, dilation)[0])
+        filtered = np.stack([lfilter(own, 1, channel) for own, channel in zip(taps, hidden.T, strict=True)], 1)
+        hidden = hidden + through(through(filtered, first + 1).clip(0), first + 2)
+    state, early = encode(NUMPY, shape, layers, shape.blank_state(16), log_mel[: 2 * cut])
+    late = encode(NUMPY, shape, layers, state, log_mel[2 * cut :])[1]
+    np.testing.assert_allclose(np.concatenate([early, late]), through(hidden, 8), atol=1e-6)
 
 
 def test_spectra_match_scipy():

@@ -170,13 +170,13 @@ static earmark_tables t;
 int main(void) {
     const char *names[] = EARMARK_KEYWORD_NAMES;
     if (fread(&t, sizeof t, 1, stdin) != 1 || getchar() != EOF) return 1;
-    printf("%s\\n%d\\n%.9g", names[1], t.encoder_3_weight[400][7], t.keyword_1_template_0_calibration[1][15]);
+    printf("%s\\n%d\\n%.9g", names[1], t.encoder_3_weight[100][7], t.keyword_1_template_0_calibration[1][15]);
 }
 """)
     subprocess.run(["cc", "-std=c11", "-Wall", "-Werror", "-I", folder, "main.c"], cwd=tmp_path, check=True)
     printed = subprocess.check_output(tmp_path / "a.out", input=(folder / "tables.bin").read_bytes())
     name, weight, knot = printed.decode().split("\n")
-    assert (name, int(weight)) == (keywords[1].name, keywords[0].model.layers[3].weight.values[400, 7])
+    assert (name, int(weight)) == (keywords[1].name, keywords[0].model.layers[3].weight.values[100, 7])
     assert np.float32(knot) == keywords[1].templates[0].calibration[1, 15]
 
 

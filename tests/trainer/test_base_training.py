@@ -6,6 +6,8 @@ import pytest
 
 import earmark
 from earmark import samples
+from earmark.device.encoder import encode
+from earmark.device.ops import NUMPY
 from earmark.trainer.audio import decode
 from tests.support import SPEECH, TAKES, assert_at, assert_refused, at_rate, heard, run, spoken, write_audio
 
@@ -45,6 +47,15 @@ def test_too_little_speech(tmp_path):
 def test_options_that_would_do_nothing_are_refused(tmp_path):
     done = run("train-base", SPEECH, "--encoder", "bundled", "--minutes", 5, "--output", tmp_path / "own.base")
     assert_refused(done, "--minutes")
+
+
+def test_the_student_computes_what_listening_does():
+    pytest.importorskip("torch")
+    from earmark.trainer.distil import SHAPE, Student
+
+    student, log_mel = Student(SHAPE, 40), np.random.default_rng(0).normal(0, 4, (2, 80, 40)).astype(np.float32)
+    listening = encode(NUMPY, SHAPE, student.arrays(), SHAPE.blank_state(40, 2), log_mel)[1]
+    np.testing.assert_allclose(student.predict(log_mel).detach(), listening, atol=0.05 * listening.std())
 
 
 def test_training_learns_and_resumes(corpus, tmp_path, monkeypatch):

@@ -43,7 +43,7 @@ class HistogramBase:
 
     def save(self, path: StrPath) -> None:
         own = {key: table for name in _SPEECH for key, table in _tables(name, getattr(self, name)).items()}
-        base.BASE_FILE.write(path, self.model.header(), {**self.model.tables(), **own})
+        base.BASE_FILE.write(path, self.model.header(), {**self.model.tables(), **own}, self.model.format_version)
 
     @classmethod
     def given(cls, given: "HistogramBase | base.Base | StrPath | None") -> "HistogramBase":
