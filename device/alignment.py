@@ -20,24 +20,27 @@ _SLACK = COLUMNS - ROWS + 1
 """Row r can only land on this many columns, from column r on. Counted from there, a step is zero to three."""
 
 
+def _reversed(ops: Ops, cells: Array) -> Array:
+    return ops.reshape(ops.reshape(cells, (cells.shape[0], -1))[:, ::-1], cells.shape)
+
+
 def _best_path(ops: Ops, similarity: Array, may_end: Array) -> Array:
     """[batch, columns, rows] to each row's column on the best path, [batch, rows].
 
     The best path to a cell plus the best path from it is highest on the best path overall. So both directions
     run together, and nothing is traced back.
     """
-    batch, rows, slack = similarity.shape[0], np.arange(ROWS), np.arange(_SLACK)
-    cells = ops.asarray(rows[:, None] * (ROWS + 1)) + slack * ROWS
+    batch = similarity.shape[0]
+    by_row = ops.reshape(ops.permute_dims(similarity, (0, 2, 1)), (batch, -1))
+    # Read in rows one longer, each row starts one column later.
+    skewed = ops.reshape(ops.concat((by_row, by_row[:, :ROWS]), 1), (batch, ROWS, COLUMNS + 1))[:, :, :_SLACK]
     # Each row going forwards lies beside the row that the backward pass has reached by then.
-    turns = ops.reshape(ops.concat((cells, (ROWS * COLUMNS - 1) - cells), 1), (2 * ROWS, _SLACK))
-    both = ops.take(ops.reshape(similarity, (batch, -1)), turns, 1)
-    ending = ops.where(ops.take(may_end, COLUMNS - 1 - slack), 0.0, NEVER) * np.array([[0], [1]], np.float32)
-    totals = [both[:, :2] + ending]
-    for row in range(2, 2 * ROWS, 2):
-        totals.append(ops.trailing_max(totals[-1], LONGEST_STEP) + both[:, row : row + 2])
-    joined = ops.concat(totals, 1)
-    to, beyond = ops.take(joined, 2 * rows, 1), ops.take(ops.take(joined, 2 * (ROWS - rows) - 1, 1), slack[::-1], 2)
-    return ops.argmax(to + beyond - ops.take(both, 2 * rows, 1), 2) + rows
+    first, *rest = ops.split(ops.reshape(ops.concat((skewed, _reversed(ops, skewed)), 2), (batch, -1, _SLACK)), ROWS, 1)
+    totals = [first + ops.astype(~may_end[::-1][:_SLACK], np.float32) * np.array([[0], [NEVER]], np.float32)]
+    for pair in rest:
+        totals.append(ops.trailing_max(totals[-1], LONGEST_STEP) + pair)
+    to, beyond = ops.split(ops.reshape(ops.concat(totals, 1), (batch, ROWS, -1)), 2, 2)
+    return ops.argmax(to + _reversed(ops, beyond) - skewed, 2) + np.arange(ROWS)
 
 
 def align(ops: Ops, template: Array, length_frames: Array, frames_at: Callable[[Array], Array], newest: Array) -> Array:

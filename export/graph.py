@@ -16,11 +16,14 @@ class Value:
     """It carries an example array, from which NumPy works out every shape and type.
 
     A `fixed` value does not depend on any input, so its example is its real content. One with no node is stored.
+    Any other's example is zeros that take no memory.
     """
 
     def __init__(self, name: str, example: Array, fixed: bool = False) -> None:
         self.name, self.example, self.fixed = name, np.asarray(example), fixed
         self.shape, self.dtype = self.example.shape, self.example.dtype
+        if not fixed:
+            self.example = np.broadcast_to(np.zeros((), self.dtype), self.shape)
         self.node: Node | None = None
 
     @property

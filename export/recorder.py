@@ -90,7 +90,7 @@ class Recorder(Ops):
         self.maximum, self.minimum = self._applier("Max", np.maximum), self._applier("Min", np.minimum)
 
     def input(self, name: str, example: Array) -> Tensor:
-        self._inputs.append(Tensor(self, name, np.broadcast_to(np.zeros((), example.dtype), example.shape)))
+        self._inputs.append(Tensor(self, name, example))
         return self._inputs[-1]
 
     def graph(self, outputs: Mapping[str, Array]) -> Graph:
@@ -172,6 +172,9 @@ class Recorder(Ops):
         if axis == 0 and arrays[0].shape:
             return self.reshape(self.concat(arrays), (len(arrays), *shape[1:]))
         return self.concat([self.reshape(x, shape) for x in arrays], axis)
+
+    def split(self, x: Array, parts: int, axis: int) -> Sequence[Array]:
+        return self._add("Split", NUMPY.split(_example(x), parts, axis), [x], axis=axis)
 
     def reshape(self, x: Array, shape: Sequence[int]) -> Array:
         example = _example(x).reshape(shape)

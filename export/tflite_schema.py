@@ -10,7 +10,7 @@ Table = dict[str, Any]
 
 OPERATORS = {
     **{"ADD": 0, "CONCATENATION": 2, "DEQUANTIZE": 6, "FULLY_CONNECTED": 9, "L2_NORMALIZATION": 11, "MUL": 18},
-    **{"RELU": 19, "RESHAPE": 22},
+    **{"RELU": 19, "RESHAPE": 22, "SPLIT": 49},
     **{"SOFTMAX": 25, "GATHER": 36, "TRANSPOSE": 39, "SUB": 41, "DIV": 42, "STRIDED_SLICE": 45, "EXP": 47},
     **{"TOPK_V2": 48, "CAST": 53, "MAXIMUM": 55, "ARG_MAX": 56, "MINIMUM": 57, "LESS": 58, "NEG": 59, "GREATER": 61},
     **{"GREATER_EQUAL": 62, "LESS_EQUAL": 63, "SLICE": 65, "SIN": 66, "EQUAL": 71, "LOG": 73, "SUM": 74, "SQRT": 75},
@@ -21,6 +21,7 @@ OPERATORS = {
 OPTIONS = {
     **{"FullyConnectedOptions": 8, "SoftmaxOptions": 9, "ConcatenationOptions": 10, "GatherOptions": 23},
     **{"ReducerOptions": 27, "ArgMaxOptions": 40, "CallOnceOptions": 103, "VarHandleOptions": 111},
+    **{"SplitOptions": 35},
 }
 TYPES = {"FLOAT32": 0, "INT32": 2, "UINT8": 3, "BOOL": 6, "INT16": 7, "INT8": 9, "RESOURCE": 13}
 FIELDS = {
@@ -37,6 +38,7 @@ FIELDS = {
     "SoftmaxOptions": {"Beta": 0},
     "ConcatenationOptions": {"Axis": 0},
     "GatherOptions": {"Axis": 0},
+    "SplitOptions": {"NumSplits": 0},
     "ReducerOptions": {"KeepDims": 0},
     "ArgMaxOptions": {"OutputType": 0},
     "CallOnceOptions": {"InitSubgraphIndex": 0},

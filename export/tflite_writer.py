@@ -153,6 +153,9 @@ class _Subgraph:
                 name, axes = ("SUM", others[0].example) if others else ("REDUCE_MAX", _indices(attributes["axes"]))
                 options = {"kind": "ReducerOptions", "KeepDims": np.bool_(attributes["keepdims"])}
                 emit(name, [x, axes % len(x.shape)], options)
+            case "Split":
+                options = {"kind": "SplitOptions", "NumSplits": np.int32(len(node.outputs))}
+                emit("SPLIT", [np.array(attributes["axis"], np.int32), x], options)
             case "ArgMax":
                 options = {"kind": "ArgMaxOptions", "OutputType": np.int8(TYPES["INT32"])}
                 emit("ARG_MAX", [x, _indices([attributes["axis"]])], options)
