@@ -20,7 +20,7 @@ from earmark.trainer.base import Base
 from earmark.trainer.family import sharing_false_alarms
 from earmark.trainer.histogram.base import HistogramBase
 from earmark.trainer.keyword_folder import Material, Voices, gather
-from earmark.trainer.learning import Learnt, learn
+from earmark.trainer.learning import Learnt, learn, take_scores
 from earmark.trainer.negatives import Negative, encode_negatives, index_at, joined
 from earmark.trainer.reel import Reel
 from earmark.trainer.room import calibrate
@@ -30,8 +30,8 @@ from earmark.trainer.words import words_in
 CONSISTENT = 0.5
 SHORT_WORD_S = 0.4
 MAX_SET = 100
-STILL_HEARD = 0.1
-"""If learning against a rival takes the expected false alarms above this, it has made the keyword deaf."""
+STILL_HEARD, OWN_TAKE_SCORE = 0.1, 1.5
+"""A rival has made the keyword deaf if its expected false alarms pass the first, or a take scores below the second."""
 AnyBase = Base | HistogramBase | StrPath | None
 
 _log = logging.getLogger("earmark")
@@ -109,7 +109,8 @@ class _Enroller:
                 check_negatives(learnt, own + rivals, len(own))
                 return learnt
             holder = rivals[index - len(own)].label
-            if learnt.template.false_alarms_per_hour()[0] < STILL_HEARD:
+            weakest = take_scores(self._network, learnt.template, words)[learnt.used].min()
+            if learnt.template.false_alarms_per_hour()[0] < STILL_HEARD and weakest > OWN_TAKE_SCORE:
                 _log.warning('"%s" holds "%s" or is very like it; expect some mix-ups', holder, name)
                 if own:
                     # Only the best match is a suspect, so the rival may have hidden one among the user's negatives.

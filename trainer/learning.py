@@ -11,7 +11,7 @@ from earmark.device.model import Network
 from earmark.device.ops import NEVER, Array, Ops
 from earmark.device.response import PARTS, part_shares
 from earmark.device.template import COPIES, Template
-from earmark.device.vote import MEMBERS, median
+from earmark.device.vote import MEMBERS, median, rate_scores
 from earmark.trainer import copies
 from earmark.trainer.bagging import Negatives, train_bag
 from earmark.trainer.base import Base
@@ -38,6 +38,8 @@ class Unwanted(NamedTuple):
     frames: Int8
     real: Array | None = None
     """Which frames are audio, if some are only padding."""
+    as_recorded: Array | None = None
+    """Which frames are not from a corrupted copy, where noise may have hidden how a near word differs."""
 
 
 class Found(NamedTuple):
@@ -84,7 +86,7 @@ def _match_weights(ops: Ops, frames: Int8) -> Array:
     return ops.reshape(dequantize(ops, frames), (-1,)) / ROWS
 
 
-def _suspects(ops: Ops, frames: Int8, positives: Array, negatives: Negatives, peaks: Array) -> Array:
+def _suspects(ops: Ops, frames: Int8, positives: Array, negatives: Negatives, peaks: Array, own: Unwanted) -> Array:
     """A new utterance of the keyword nearly always matches better than its corrupted copies, and in every part.
 
     A near word may match better on the whole, but not where it differs.
@@ -97,8 +99,11 @@ def _suspects(ops: Ops, frames: Int8, positives: Array, negatives: Negatives, pe
 
     gains = by_part(negatives.features) - ops.mean(by_part(positives), 0)
     whole = ops.where(negatives.real, ops.mean(gains, 1), NEVER)
-    best, index = ops.top_k(ops.stack((whole, ops.where(ops.min(gains, 1) > -PART_SHORTFALL, whole, NEVER))), 1)
-    return ops.where(best > SUSPECT_GAIN, ops.take(peaks, index) - HISTORY_FRAMES, -1)[:, 0]
+    places, sure = peaks - HISTORY_FRAMES, ops.min(gains, 1) > -PART_SHORTFALL
+    if own.as_recorded is not None:
+        sure = sure & ops.take(own.as_recorded, places)
+    best, index = ops.top_k(ops.stack((whole, ops.where(sure, whole, NEVER))), 1)
+    return ops.where(best > SUSPECT_GAIN, ops.take(places, index), -1)[:, 0]
 
 
 def gather_examples(
@@ -149,7 +154,7 @@ def gather_examples(
         )
         heights, peaks = reel.best_peaks(heard, USER_NEGATIVES)
         negatives.append(Negatives(seen(reel, curve, peaks), USER_COST, share=1, real=heights > NEVER / 2))
-        suspect = _suspects(ops, frames, wanted[-COPIES:], negatives[-1], peaks)
+        suspect = _suspects(ops, frames, wanted[-COPIES:], negatives[-1], peaks, own)
     return Examples(agreed, originals.word_frames, frames, proposer, wanted, negatives, speech, suspect)
 
 
@@ -177,6 +182,14 @@ def proposals(ops: Ops, template: Template, reel: Reel, count: int) -> tuple[Arr
     curve, peaks = proposer_of(ops, template).best(reel, count)
     features = reel.candidates(dequantize(ops, template.frames), template.length_frames, curve, peaks)
     return peaks, median_margins(ops, template, features)
+
+
+def take_scores(network: Network, template: Template, words: copies.Words) -> Array:
+    """What the takes themselves score, as they were recorded."""
+    ops, takes = network.ops, copies.originals(network, words)
+    curve, peaks = proposer_of(ops, template).at_ends(takes)
+    features = takes.reel.candidates(dequantize(ops, template.frames), template.length_frames, curve, peaks)
+    return rate_scores(ops, median_margins(ops, template, features), template.calibration)
 
 
 def calibrated(ops: Ops, template: Template, speech: Reel) -> Template:
