@@ -7,17 +7,11 @@ command and of every process that it starts.
 """
 
 import argparse
-import re
-import resource
-import subprocess
 import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.footprint import EARMARK
+from benchmarks.child import cost_of
 from benchmarks.spoken_words import librispeech, occurrences
 from earmark.search.index import METHODS, Index
 from earmark.search.shards import Batch, read_shard, write_shard
@@ -25,30 +19,10 @@ from earmark.search.shards import Batch, read_shard, write_shard
 QUERY = "SOMETHING"
 
 
-def _family(pid: str) -> Iterator[str]:
-    yield pid
-    for children in Path(f"/proc/{pid}/task").glob("*/children"):
-        for child in children.read_text().split():
-            yield from _family(child)
-
-
-def _cpu_s() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def measured(label: str, *args: object) -> float:
-    peaks_kb, began, cpu_before = dict[str, int](), time.monotonic(), _cpu_s()
-    with subprocess.Popen([*EARMARK, *map(str, args)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            with suppress(OSError, IndexError):
-                for pid in _family(str(process.pid)):
-                    peaks_kb[pid] = int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0])
-            time.sleep(0.02)
-    assert process.returncode == 0, args
-    cpu_s, megabytes = _cpu_s() - cpu_before, sum(peaks_kb.values()) * 1024 / 1e6
-    print(f"{label}: {cpu_s:.2f} CPU s, {time.monotonic() - began:.2f} s by the clock, {megabytes:.0f} MB", flush=True)
-    return cpu_s
+    cost = cost_of(*args)
+    print(f"{label}: {cost.cpu_s:.2f} CPU s, {cost.clock_s:.2f} s by the clock, {cost.megabytes:.0f} MB", flush=True)
+    return cost.cpu_s
 
 
 def grown(small: Index, hours: float) -> Index:

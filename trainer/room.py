@@ -29,7 +29,7 @@ MAX_STRICTER, MAX_LAXER = 2.0, 1.0
 EVIDENCE_HOURS = 0.1
 """A few quiet minutes say little about the day, so the dial is relaxed by at most 1 + hours / this."""
 SUSPECT_SCORE = 2.5
-BLOCK_FRAMES = 16
+BLOCK_FRAMES = 48
 Stream = tuple[str, Iterable[Samples]]
 
 _log = logging.getLogger("earmark")
