@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from earmark.trainer.histogram.base_training import train_histogram_base as train_histogram_base
     from earmark.trainer.room import calibrate as calibrate
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "Base": "trainer.base",

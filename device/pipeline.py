@@ -24,7 +24,7 @@ from earmark.device.scorer import Group, slot_tables
 
 DEFAULT_FALSE_ALARMS_PER_HOUR = 0.5
 BLOCK_FRAMES, SHORT_FRAMES = 12, 4
-HURRY_HEIGHT = 0.2
+HURRY_HEIGHT = 0.15
 """A response above this is worth hurrying for. Most false proposals stay below it, and a keyword passes it early."""
 _IN_SECONDS = np.array([1, FRAME_S, FRAME_S, 1, 1], np.float32)
 

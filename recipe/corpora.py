@@ -12,6 +12,8 @@ from pathlib import Path
 
 DEVELOPMENT = tomllib.loads(Path(__file__).with_name("development-speakers.toml").read_text())
 RESERVED_NOISE = {"city", "train", "coffee-shop", "rain"}
+LEFT_OUT_LANGUAGES = {"it", "en", "en_GB", "en_US"}
+"""Italian is kept for development, and there is English enough."""
 NOT_SPEECH = re.compile("silence|beep|tone|monkeys")
 
 
@@ -52,14 +54,30 @@ def games(root: Path) -> list[Path]:
     return sorted(words) + stamps + lines[::2]
 
 
+def world_sentences(root: Path) -> list[Path]:
+    """Over 2,000 speakers of some 50 languages. A part is enough of the corpora that have only one."""
+    common_voice = root.glob("rsample-100-cv-corpus-6.1-2020-12-11/*/clips/*.mp3")
+    parts = {"mychinesemultipa/zh-CN/clips/*.mp3": 10, "SR/clips/*.mp3": 4, "msc/audio/*.webm": 2}
+    others = [file for pattern, step in parts.items() for file in sorted(root.glob(pattern))[::step]]
+    return sorted(f for f in common_voice if f.parts[-3] not in LEFT_OUT_LANGUAGES) + others
+
+
+def world_words(root: Path) -> list[Path]:
+    """Mostly words said alone, in some 40 languages."""
+    files = sorted(root.glob("GCompris-voices/**/*.ogg"))
+    return [f for f in files if not LEFT_OUT_LANGUAGES & set(f.relative_to(root).parts)][::2]
+
+
 def training_speech(root: Path) -> list[Path]:
     others = sorted([*root.glob("an4/wav/*/*/*.wav"), *root.glob("speech-to-intent-benchmark/data/speech/clean/*")])
-    return librispeech(root) + speechocean(root) + speech_commands(root) + asterisk(root) + games(root) + others
+    kinds = (librispeech, speechocean, speech_commands, asterisk, games, world_sentences, world_words)
+    return [file for kind in kinds for file in kind(root)] + others
 
 
 def bank_speech(root: Path) -> list[Path]:
     """Many voices and many different words. Corpora that repeat a few would teach a keyword to reject itself."""
-    return librispeech(root)[::4] + speechocean(root)[::2] + asterisk(root)[::10] + games(root)[::3]
+    english = librispeech(root)[::4] + speechocean(root)[::2]
+    return english + asterisk(root)[::10] + games(root)[::9] + world_sentences(root)[::14] + world_words(root)[::8]
 
 
 def training_noise(root: Path) -> list[Path]:

@@ -19,8 +19,9 @@ from earmark.trainer.reel import PIECE_FRAMES
 from earmark.trainer.template import average
 
 NAME = "embedding"
-TAIL_SLOPE = 0.24
-"""How fast false margins rise with the deviations of `calibration`'s Gaussian tail: the median of 270 queries."""
+TAIL_SLOPE = 0.5
+"""How fast false margins rise with the deviations of `calibration`'s Gaussian tail, over the fourth root of the query's
+frames. It is fitted a little above the median, for queries of 0.3 to 2.4 s."""
 
 
 class Embeddings:
@@ -63,12 +64,12 @@ def _stored(table: Int8) -> Array:
     return np.concatenate([unit_int8(NUMPY, dequantize(NUMPY, piece).clip(-1, 1)) for piece in pieces])
 
 
-def _calibrated(margins: Array, hours: float) -> Array:
+def _calibrated(margins: Array, hours: float, rows: int) -> Array:
     """A word of everyday speech may well be in the base's, where it takes the best ranks and would hide itself. So
     those ranks give way to a tail of the usual slope, from the level of the middle ranks."""
     ranked = np.sort(margins)[::-1]
     deviations = np.sqrt(np.log(TRIALS_PER_HOUR * hours / np.arange(0.55, LOW_RANKS[-1])))
-    tail = ranked[LOW_RANKS - 1].mean() + TAIL_SLOPE * (deviations - deviations[LOW_RANKS - 1].mean())
+    tail = ranked[LOW_RANKS - 1].mean() + TAIL_SLOPE / rows**0.25 * (deviations - deviations[LOW_RANKS - 1].mean())
     ranked[: len(tail)] = tail
     return calibrate(NUMPY, ranked, hours)
 

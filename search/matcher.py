@@ -116,4 +116,5 @@ def matcher_for(
     speech = Stretch(space, [Part("", 0, method.speech)])
     counts = (round(per_hour * speech.hours) for per_hour in (FIRST_PER_HOUR, SECOND_PER_HOUR))
     matcher, matches, paths = _best_of(matcher, speech, *counts)
-    return replace(matcher, calibration=method.calibrate(matcher.margins(speech, matches, paths), speech.hours))
+    margins = matcher.margins(speech, matches, paths)
+    return replace(matcher, calibration=method.calibrate(margins, speech.hours, len(rows)))

@@ -92,7 +92,7 @@ def _shuffled(speech: Array) -> Array:
     return speech.take((starts[:, None] + np.arange(SCRAP_FRAMES)).ravel(), 0, mode="wrap")
 
 
-def _calibrated(margins: Array, hours: float) -> Array:
+def _calibrated(margins: Array, hours: float, _rows: int) -> Array:
     return calibrate(NUMPY, margins, hours) - np.array([[0], [SHUFFLE_SHIFT]], np.float32)
 
 

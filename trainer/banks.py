@@ -21,7 +21,7 @@ MIXTURE_FRAMES = 80_000
 TEMPERATURE = 8.0
 """A GMM takes correlated dimensions for independent evidence, so its raw posteriors are far too sure."""
 NOISE_CLIPS = 32
-EVERYDAY = Severity(warp=(0.9, 1.15), snr_db=(10, 30), gain_db=(-20, 6), clean_share=0.5, echo_share=0.15)
+EVERYDAY = Severity(warp=(0.9, 1.15), snr_db=(10, 30), gain_db=(-20, 6), clean_share=0.3, echo_share=0.15)
 
 
 def fit_mixture(frames: Array) -> GaussianMixture:

@@ -21,11 +21,12 @@ TAIL_HOPS = 56
 """After the word: room for its margin, the encoder's lag and the wait for a peak."""
 PIECE_COPIES = 4
 SEVERITY = Severity(
-    warp=(0.87, 1.15),
+    warp=(0.93, 1.08),
     tempo=(0.82, 1.2),
-    snr_db=(8, 28),
+    snr_db=(8, 32),
     gain_db=(-15, 5),
-    echo_share=0.4,
+    ripple_db=2,
+    echo_share=0.3,
     echo_db=(-8, 9),
     decay_s=(0.3, 1.0),
 )

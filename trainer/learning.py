@@ -22,12 +22,14 @@ from earmark.trainer.template import Consensus, average, consensus, retrimmed
 
 DECOYS = 48
 BANK_NEGATIVES, USER_NEGATIVES = 800, 96
-COST, NEGATIVE_COST, DECOY_COST, USER_COST, FOUND_COST = 0.006, 0.02, 0.003, 0.2, 0.02
-PHRASE_FRAMES, PHRASE_DECOY_COST = (42, 54), 0.015
+COST, NEGATIVE_COST, DECOY_COST, USER_COST, FOUND_COST = 0.0036, 0.012, 0.0018, 0.2, 0.012
+PHRASE_FRAMES, PHRASE_DECOY_COST = (42, 54), 0.009
 """Part of a phrase is a word that people say. Part of a short word is not, and is much like the word in noise."""
-UNFINISHED_SHARES, UNFINISHED_COST = (0.25, 0.45), 0.004
+UNFINISHED_SHARES, UNFINISHED_COST = (0.25, 0.45), 0.0024
 """Without these as negatives, a proposal that comes before the last syllable can fire early."""
-SUSPECT_GAIN, PART_SHORTFALL = 0.02, 0.045
+SUSPECT_GAIN, PART_SHORTFALL = 0.005, 0.045
+VOTE_TRIALS_PER_HOUR = 1e12
+"""The vote's rarest false alarms are near words, so its tail is nearly as long as an exponential's."""
 MATCH_WEIGHT = 1.0
 """Each member's margin has the plain match to the template added, which carries over to other voices better."""
 
@@ -194,7 +196,7 @@ def take_scores(network: Network, template: Template, words: copies.Words) -> Ar
 
 def calibrated(ops: Ops, template: Template, speech: Reel) -> Template:
     margins = proposals(ops, template, speech, proposal_count(speech))[1]
-    return template._replace(calibration=calibrate(ops, margins, speech.hours))
+    return template._replace(calibration=calibrate(ops, margins, speech.hours, VOTE_TRIALS_PER_HOUR))
 
 
 def with_members(template: Template, count: int) -> Template:

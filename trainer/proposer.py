@@ -15,7 +15,8 @@ from earmark.trainer.reel import Reel
 
 ORDINARY_NEGATIVES, HARD_NEGATIVES = 100, 300
 COST = 1.0
-PROPOSALS_PER_HOUR = 400
+PROPOSALS_PER_HOUR, CALIBRATED_PER_HOUR = 250, 400
+"""Each proposal costs a vote. The dial is fitted to more, as a few weak peaks get high margins."""
 EARLY_SHARES = (0.25, 1.4)
 """The curve should not peak part-way through the word, nor in the noise before it."""
 NEAR_END = np.arange(-8, 5)
@@ -42,8 +43,8 @@ class Proposer(NamedTuple):
         return curve, copies.ends + self.ops.take(NEAR_END, highest)
 
 
-def proposal_count(speech: Reel) -> int:
-    return max(round(PROPOSALS_PER_HOUR * speech.hours), MIN_PEAKS)
+def proposal_count(speech: Reel, per_hour: float = CALIBRATED_PER_HOUR) -> int:
+    return max(round(per_hour * speech.hours), MIN_PEAKS)
 
 
 def train_proposer(
@@ -57,5 +58,6 @@ def train_proposer(
     unfinished = positives.reel.histograms(shares, too_early(ops, random, positives, EARLY_SHARES))
     members = train_bag(ops, random, wanted, COST, [Negatives(kind, COST) for kind in (ordinary, hard, unfinished)])
     weights = quantize(ops, ops.reshape(ops.mean(members.weight, 1), (-1, PARTS)))
-    heights = speech.best_peaks(speech.curve(dequantize(ops, weights), shares), proposal_count(speech))[0]
+    curve = speech.curve(dequantize(ops, weights), shares)
+    heights = speech.best_peaks(curve, proposal_count(speech, PROPOSALS_PER_HOUR))[0]
     return Proposer(ops, weights, shares, -heights[-1:])

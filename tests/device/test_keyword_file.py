@@ -16,12 +16,18 @@ def test_a_saved_keyword_gives_the_same_detections(lantern, lantern_file, speech
     assert Keyword.load(lantern_file).model.id == lantern.model.id
 
 
-@pytest.mark.parametrize(("version", "base_id"), [(1, "ee6bc582"), (2, "b1589dbb")])
+@pytest.mark.parametrize(("version", "base_id"), [(1, "ee6bc582"), (2, "b1589dbb"), (3, "d1e03c04")])
 def test_a_file_of_each_released_format_still_works(version, base_id, speech, backend):
     """Never regenerate these files: they stand for the ones that users have stored."""
     path = AUDIO.parent / f"stored/format-{version}.kws"
     assert (path.read_bytes()[8], Keyword.load(path).model.id) == (version, base_id)
     assert_at(heard(Spotter([path], backend=backend), speech), spoken("Hey lantern."))
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_keyword_is_saved_in_the_oldest_format_that_holds_it(version, tmp_path):
+    Keyword.load(AUDIO.parent / f"stored/format-{version}.kws").save(tmp_path / "again.kws")
+    assert (tmp_path / "again.kws").read_bytes()[8] == version
 
 
 def test_it_is_small_and_holds_no_paths(lantern_file):

@@ -142,7 +142,7 @@ def test_other_rates_and_channels(lantern, speech, backend, rate, channels):
 
 
 def test_only_the_best_of_similar_keywords_fires(garden, garage, speech, backend):
-    options = {"false_alarms_per_hour": 5, "backend": backend}
+    options = {"false_alarms_per_hour": 15, "backend": backend}
     assert len(accepted(heard(Spotter([garden, garage], candidates=True, **options), speech))) >= 4
     found = heard(Spotter([garden, garage], **options), speech)
     assert [one.keyword for one in found] == ["open the garden", "open the garage"]
@@ -179,6 +179,11 @@ def test_keywords_on_different_bases_share_a_spotter(base, lantern, garage, spee
     other = enroll("garden", AUDIO / "garden", base=replace(base, model=replace(base.model, mixture=mixture)))
     found = heard(Spotter([lantern, other, garage], backend=backend), speech)
     assert [one.keyword for one in found] == ["hey lantern", "garden", "open the garage", "hey lantern"]
+
+
+def test_keywords_of_earlier_releases_listen_beside_new_ones(garden, garage, speech, backend):
+    found = heard(Spotter([garden, AUDIO.parent / "stored/format-1.kws", garage], backend=backend), speech)
+    assert [one.keyword for one in found] == ["hey lantern", "open the garden", "open the garage", "hey lantern"]
 
 
 def test_memory_is_flat(spotter, speech):

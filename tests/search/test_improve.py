@@ -95,7 +95,7 @@ def test_the_command_leaves_clips_and_takes_corrections(lantern, tmp_path, capsy
     first = earmark.Keyword.load("g.kws")
     assert first.room == (1.0, 0.25)
 
-    refused, deleted = sorted((review / "keyword").iterdir())[0], next((review / "unsure").iterdir())
+    refused, *_, deleted = [*sorted((review / "keyword").iterdir()), *(review / "unsure").iterdir()]
     refused = refused.rename(review / "other" / refused.name)
     deleted.unlink()
     os.rename("talk.ogg", "renamed.ogg")
