@@ -38,7 +38,7 @@ class Method(NamedTuple):
     speech: Array
     """Stored frames of speech without the query, on which false alarms are counted."""
     calibrate: Callable[[Array, float, int], Array]
-    """From the margins of the peaks in that speech, its hours and the query's frames, to the knots for `rate_scores`."""
+    """From the margins of its peaks, its hours and the query's frames, to the knots for `rate_scores`."""
     bank: Array | None
     """Stored frames of other such speech, which the query is taught to tell itself from."""
     model_id: str | None

@@ -124,9 +124,11 @@ def test_a_hit_marked_wrong_falls_further_than_the_word(either):
     )
 
 
-def test_feedback_raises_the_other_hits_and_not_the_one_fed_back(either):
-    noisy = (clean := decode(TAKE)) + np.random.default_rng(0).normal(0, 0.5 * clean.std(), len(clean))
-    before, after = (search_audio(either, noisy, top=2, passes=2, feedback=count) for count in (0, 1))
+@pytest.mark.parametrize(("method", "noise"), [("embedding", 0.5), ("posteriorgram", 0.1)])
+def test_feedback_raises_the_other_hits_and_not_the_one_fed_back(indexes, method, noise):
+    """For a query in enough noise to trouble the method."""
+    noisy = (clean := decode(TAKE)) + np.random.default_rng(0).normal(0, noise * clean.std(), len(clean))
+    before, after = (search_audio(indexes[method], noisy, top=2, passes=2, feedback=count) for count in (0, 1))
     assert before[0] in after
     assert next(hit.score for hit in after if hit.overlaps(before[1])) > before[1].score
 
