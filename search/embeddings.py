@@ -19,9 +19,9 @@ from earmark.trainer.reel import PIECE_FRAMES
 from earmark.trainer.template import average
 
 NAME = "embedding"
-TAIL_SLOPE = 0.5
+TAIL_SLOPE = 0.53
 """How fast false margins rise with the deviations of `calibration`'s Gaussian tail, over the fourth root of the query's
-frames. It is fitted a little above the median, for queries of 0.3 to 2.4 s."""
+frames. It is a little above the median, for queries of 0.3 to 2.4 s."""
 
 
 class Embeddings:
