@@ -12,10 +12,9 @@ from earmark.device.int8 import UNIT_STEP, Int8, dequantize, unit_int8
 from earmark.device.model import Network
 from earmark.device.ops import NUMPY, Array
 from earmark.device.template import Template
-from earmark.device.vote import rate_scores
 from earmark.search.improve_clips import Best, Block, Clip
 from earmark.trainer.audio import PIECE_S, Samples
-from earmark.trainer.learning import median_margins, proposer_of
+from earmark.trainer.learning import features_at, median_scores, proposer_of
 from earmark.trainer.negatives import encoded_stream
 from earmark.trainer.reel import Reel
 
@@ -60,9 +59,8 @@ def reel_of(network: Network, recordings: Sequence[Array]) -> Reel:
 
 
 def _judged(template: Template, reel: Reel, curve: Array, peaks: Array) -> Matches:
-    features = reel.candidates(dequantize(NUMPY, template.frames), template.length_frames, curve, peaks)
-    scores = rate_scores(NUMPY, median_margins(NUMPY, template, features), template.calibration)
-    return Matches(scores, features, peaks, curve[peaks] > 0)
+    features = features_at(NUMPY, template, reel, curve, peaks)
+    return Matches(median_scores(NUMPY, template, features), features, peaks, curve[peaks] > 0)
 
 
 def paths_of(template: Template, reel: Reel, peaks: Array) -> Array:

@@ -179,19 +179,25 @@ def median_margins(ops: Ops, template: Template, features: Array) -> Array:
     return median(ops, _margins(ops, template.member_weights, template.member_bias, features))
 
 
+def features_at(ops: Ops, template: Template, reel: Reel, curve: Array, peaks: Array) -> Array:
+    return reel.candidates(dequantize(ops, template.frames), template.length_frames, curve, peaks)
+
+
+def median_scores(ops: Ops, template: Template, features: Array) -> Array:
+    return rate_scores(ops, median_margins(ops, template, features), template.calibration)
+
+
 def proposals(ops: Ops, template: Template, reel: Reel, count: int) -> tuple[Array, Array]:
     """Where the template's `count` best proposals on a reel are, and the median member's margin on each."""
     curve, peaks = proposer_of(ops, template).best(reel, count)
-    features = reel.candidates(dequantize(ops, template.frames), template.length_frames, curve, peaks)
-    return peaks, median_margins(ops, template, features)
+    return peaks, median_margins(ops, template, features_at(ops, template, reel, curve, peaks))
 
 
 def take_scores(network: Network, template: Template, words: copies.Words) -> Array:
     """What the takes themselves score, as they were recorded."""
     ops, takes = network.ops, copies.originals(network, words)
     curve, peaks = proposer_of(ops, template).at_ends(takes)
-    features = takes.reel.candidates(dequantize(ops, template.frames), template.length_frames, curve, peaks)
-    return rate_scores(ops, median_margins(ops, template, features), template.calibration)
+    return median_scores(ops, template, features_at(ops, template, takes.reel, curve, peaks))
 
 
 def calibrated(ops: Ops, template: Template, speech: Reel) -> Template:

@@ -60,23 +60,24 @@ def encoded_stream(network: Network, pieces: Iterable[Samples]) -> Iterator[Arra
         yield frames
 
 
-def _encoded(network: Network, base: Base, sources: Sources, rate: int) -> Iterator[tuple[str, Array, int]]:
+def _encoded(network: Network, base: Base, sources: Sources, rate: int) -> Iterator[Negative]:
     noise, clips = base.noise, 0
     draws = draw_batches(np.random.default_rng(0), network, noise, MAX_COPIED_CLIPS, CLIP_COPIES)
     for label, pieces in streams(sources, rate, "negative"):
         head = list(islice(pieces, 2))
         if len(head) == 1 and len(head[0]) <= CLIP_S * SAMPLE_RATE and clips < MAX_COPIED_CLIPS:
-            yield label, clip_frames(network, padded(head[0]), noise, *(draw[clips] for draw in draws)), CLIP_COPIES
+            frames = clip_frames(network, padded(head[0]), noise, *(draw[clips] for draw in draws))
+            yield Negative(label, unit_int8(NUMPY, frames), CLIP_COPIES)
             clips += 1
         else:
             for number, frames in enumerate(encoded_stream(network, chain(head, pieces))):
-                yield f"{label} near {number * PIECE_S} s" if number else label, frames, 0
+                yield Negative(f"{label} near {number * PIECE_S} s" if number else label, unit_int8(NUMPY, frames))
 
 
 def encode_negatives(network: Network, base: Base, sources: Sources, rate: int) -> list[Negative]:
     negatives, frames = [], 0
-    for label, embeddings, copies in _encoded(network, base, sources, rate):
-        negatives.append(Negative(label, unit_int8(NUMPY, embeddings), copies))
-        if (frames := frames + len(embeddings)) * FRAME_S > MAX_HOURS * 3600:
-            raise EarmarkError(f"{label}: takes the negatives past the limit of {MAX_HOURS} hours; give fewer")
+    for one in _encoded(network, base, sources, rate):
+        negatives.append(one)
+        if (frames := frames + len(one.frames)) * FRAME_S > MAX_HOURS * 3600:
+            raise EarmarkError(f"{one.label}: takes the negatives past the limit of {MAX_HOURS} hours; give fewer")
     return negatives
