@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from earmark.classifying import Choice as Choice
     from earmark.classifying import classify as classify
+    from earmark.device.channels import only_channel as only_channel
     from earmark.device.errors import EarmarkError as EarmarkError
     from earmark.device.keyword import Keyword as Keyword
     from earmark.device.keyword import Room as Room
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
     from earmark.trainer.histogram.base_training import train_histogram_base as train_histogram_base
     from earmark.trainer.room import calibrate as calibrate
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 _HOMES = {
     "Base": "trainer.base",
@@ -66,6 +67,7 @@ _HOMES = {
     "listen": "listening",
     "measure_footprint": "profiling",
     "microphones": "device.microphone",
+    "only_channel": "device.channels",
     "refit_base": "trainer.base_training",
     "search_audio": "search.searching",
     "serve": "serving",

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from earmark.device.arguments import checked
 from earmark.device.assembly import Keywords, loaded
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE, FrontEnd
@@ -15,9 +16,10 @@ from earmark.device.keyword import Keyword
 from earmark.device.ops import NUMPY
 from earmark.device.pipeline import DEFAULT_FALSE_ALARMS_PER_HOUR
 from earmark.device.spotter import Rates
-from earmark.listening import audible, listen
+from earmark.listening import audible, run_over
 from earmark.spotter import Spotter
-from earmark.trainer.audio import Samples, Sources, streams
+from earmark.trainer.audio import Sources, streams, whole, within
+from earmark.trainer.decoding import Samples
 from earmark.trainer.histogram.labels import hear
 from earmark.trainer.takes import word_span
 
@@ -45,7 +47,7 @@ class _BySpotter:
 
     def __call__(self, samples: Samples) -> Scores:
         scores: Scores = {}
-        for found in listen(self._spotter, [samples]):
+        for found in run_over(self._spotter, [samples]):
             best, accepted = scores.get(found.keyword, (-math.inf, False))
             scores[found.keyword] = max(best, found.score), accepted or found.accepted
         return scores
@@ -70,12 +72,8 @@ class _ByWordBags:
 
 
 def _whole(label: str, pieces: Iterable[Samples]) -> Samples:
-    kept = [np.zeros(0, np.float32)]
-    for piece in audible(pieces):
-        kept.append(piece)
-        if sum(map(len, kept)) > MAX_CLIP_S * SAMPLE_RATE:
-            raise EarmarkError(f"{label}: is longer than {MAX_CLIP_S} s, so is no single word; use `earmark detect`")
-    return np.concatenate(kept)
+    complaint = f"{label}: is longer than {MAX_CLIP_S} s, so is no single word; use `earmark detect`"
+    return whole(within(audible(pieces), MAX_CLIP_S, complaint))
 
 
 class Chooser:
@@ -100,6 +98,7 @@ class Chooser:
             )
 
 
+@checked
 def classify(
     keywords: Keywords,
     clips: Sources,

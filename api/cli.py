@@ -11,25 +11,29 @@ from functools import partial
 from importlib import import_module
 
 from earmark import __version__
-from earmark.device.errors import EarmarkError
+from earmark.device.errors import EarmarkError, install_advice
 from earmark.parsers import evaluation, improving, keywords, listening, searching, shipping
+from earmark.parsers.common import positive
 
 _EXTRA_WITH = {
-    "sounddevice": "pi",
+    "onnxruntime": "export",
     "wyoming": "pi",
     "zeroconf": "pi",
     "matplotlib": "all",
     "sklearn": "all",
     "scipy": "all",
-    "joblib": "all",
-    "hmmlearn": "all",
+    "pyroomacoustics": "all",
     "skl2onnx": "all",
     "dask": "all",
     "distributed": "all",
-    "threadpoolctl": "all",
     "transformers": "train",
     "torch": "train",
 }
+_TAKE_AUDIO = (
+    *("record", "enroll", "calibrate", "improve", "train-base", "detect", "classify", "listen", "serve"),
+    *("evaluate", "search", "index"),
+)
+_CHANNEL_HELP = "of audio with several channels, hear only this one, from 1 (default: all, mixed)"
 _OPTIONAL_LISTS = {
     "enroll": "takes",
     "calibrate": "audio",
@@ -55,6 +59,8 @@ def _parser() -> argparse.ArgumentParser:
 
     for group in (keywords, listening, shipping, evaluation, searching, improving):
         group.add_commands(command)
+    for name in _TAKE_AUDIO:
+        commands.choices[name].add_argument("--channel", type=positive, metavar="N", help=_CHANNEL_HELP)
     return parser
 
 
@@ -65,8 +71,8 @@ def _parsed(argv: Sequence[str] | None) -> argparse.Namespace:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if rest:
         setattr(args, name := _OPTIONAL_LISTS[args.command], [*getattr(args, name), *rest])
-    if args.command == "enroll" and (args.name if args.set else not (args.takes and args.output)):
-        parser.error("enroll takes either NAME TAKES... --output F.kws, or --set DIR")
+    if args.command == "enroll" and bool(args.set) == (args.name is not None):
+        parser.error("enroll takes either NAME and its TAKES, or --set DIR")
     return args
 
 
@@ -78,13 +84,16 @@ def _run(args: argparse.Namespace) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="earmark: %(message)s")
     try:
-        return int(import_module(f"earmark.commands.{args.command.replace('-', '_')}").run(args))
+        from earmark.device.channels import only_channel
+
+        with only_channel(getattr(args, "channel", None)):
+            return int(import_module(f"earmark.commands.{args.command.replace('-', '_')}").run(args))
     except EarmarkError as error:
         message = str(error)
     except ModuleNotFoundError as error:
         if (package := str(error.name).partition(".")[0]) not in _EXTRA_WITH:
             raise
-        message = f"this needs {package}; install Earmark's `{_EXTRA_WITH[package]}` extra"
+        message = f"this needs {package}; {install_advice(_EXTRA_WITH[package])}"
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from statistics import fmean
 from typing import Any
 
+from earmark.device.arguments import checked
 from earmark.device.assembly import Keywords, listed
 from earmark.device.errors import EarmarkError
 from earmark.device.files import Paths, StrPath
@@ -51,6 +52,7 @@ def systems_of(
     return first, second, EVEN_WEIGHT + DEFAULT_METHODS_LEAD * lead
 
 
+@checked
 def evaluate_keywords(
     keywords: Keywords,
     labelled: Paths = (),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from earmark import samples
+from earmark.device.arguments import checked
 from earmark.device.assembly import Keywords, groups_of, loaded
 from earmark.device.blob_files import blobs_of, read_blob, template_of
 from earmark.device.bundle import FORMATS, Bundle
@@ -73,13 +74,14 @@ def _listening_part(form: str, pipeline: Pipeline, keywords: Sequence[Keyword], 
 
 
 def _histogram_bundle(keywords: Sequence[Keyword], output: StrPath, device: Profile, form: str, rate: int) -> Exported:
-    pipeline = Pipeline(groups_of(keywords), rate, 1, device.block_frames)
+    pipeline = Pipeline(groups_of(keywords), rate, device.block_frames)
     part = _listening_part(form, pipeline, keywords, device)
     vectors = reference.Reference.of(samples.TAKES, samples.SPEECH, keywords, False, rate)
     checked = _write(output, form, pipeline, keywords, [part], vectors, device)
     return Exported(Bundle(output), checked, [])
 
 
+@checked
 def export_bundle(
     keywords: Keywords,
     output: StrPath,
@@ -116,7 +118,7 @@ def export_bundle(
     before = [*given, enroll(samples.KEYWORD, samples.TAKES, base=source) if source else given[0]]
     *shipped, example = after = [shrunk(keyword, members, source) if source else keyword for keyword in before]
 
-    pipeline = Pipeline([Group(example.aligned("a slot")[0], members, slots)], sample_rate, 1, device.block_frames)
+    pipeline = Pipeline([Group(example.aligned("a slot")[0], members, slots)], sample_rate, device.block_frames)
     parts = [_listening_part(format, pipeline, shipped, device)]
     if format == "onnx" and with_enrolment and source:
         parts.append(enrolment := contents.enrolment_part(Enroller(source, sample_rate, members)))
@@ -131,11 +133,13 @@ def export_bundle(
     return Exported(Bundle(output), checked, costs)
 
 
+@checked
 def to_blobs(keyword: Keyword | StrPath) -> list[bytes]:
     """One blob for each of the keyword's templates."""
     return blobs_of(loaded(keyword)[0])
 
 
+@checked
 def from_blobs(name: str, blobs: Sequence[bytes | StrPath], *, base: Base | StrPath | None = None) -> Keyword:
     """A keyword from one to four blobs, or their files, that were enrolled on `base`."""
     model = Base.given(base).model

@@ -12,14 +12,18 @@ from matplotlib.figure import Figure
 
 from earmark.device.encoder import FRAME_S, FRAME_SAMPLES, STRIDE
 from earmark.device.features import FrontEnd, compress, mel_power
-from earmark.device.files import StrPath, replacing
+from earmark.device.files import StrPath, check_output, replacing
 from earmark.device.ops import NUMPY, Array
 from earmark.device.spotter import Detection
 from earmark.spotter import Spotter
 
-PNG_MAGIC = b"\x89PNG"
+SIGNATURE = "Earmark"
 MAX_COLUMNS = 4000
 MAX_LABELS = 60
+
+
+def check_plot_output(path: StrPath) -> None:
+    check_output(path, b"\x89PNG", lambda start: b"tEXtSoftware\0" + SIGNATURE.encode() in start)
 
 
 class _Columns:
@@ -138,4 +142,4 @@ class Plot:
             self._draw_votes(bottom)
             top.set_xlim(0, self._spectrogram.times()[-1])
             with replacing(path) as file:
-                figure.savefig(file, format="png", dpi=100)
+                figure.savefig(file, format="png", dpi=100, metadata={"Software": SIGNATURE})

@@ -34,9 +34,9 @@ def listen(keywords: list[str], profile: Figures, seconds: float, microphone: bo
     times: list[float] = []
 
     class Timed(Spotter):
-        def _advance(self, last_s: float) -> Sequence[Detection]:
+        def _advance(self, newest: Any, last_s: float) -> Sequence[Detection]:
             began = time.perf_counter()
-            found = super()._advance(last_s)
+            found = super()._advance(newest, last_s)
             # Every keyword has its votes sooner or later, so the slowest block must hold one.
             if not self.votes_run and len(times) == blocks - 1:
                 self._verify()
@@ -51,7 +51,7 @@ def listen(keywords: list[str], profile: Figures, seconds: float, microphone: bo
 
     spotter = Timed(keywords, profile=Profile.from_data(profile), **options)
     blocks, ready, cpu = int(seconds / spotter.block_s), time.time(), time.process_time()
-    stdin = open(0, "rb", buffering=0, closefd=False)  # noqa: SIM115
+    stdin = open(0, "rb", closefd=False)  # noqa: SIM115
     for chunk in microphone_chunks(spotter.sample_rate, spotter.channels) if microphone else pipe_chunks(stdin):
         spotter.process(chunk)
         if len(times) >= blocks:

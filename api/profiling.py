@@ -7,17 +7,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from earmark import samples
-from earmark.device.assembly import listed
+from earmark.device.arguments import checked
 from earmark.device.bundle import ENROLL
 from earmark.device.chunks import as_pcm
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
-from earmark.device.files import StrPath
+from earmark.device.files import Paths, StrPath, each_path
 from earmark.device.microphone import load_sounddevice
 from earmark.export import backends, contents, reference
 from earmark.export.recorder import record
@@ -27,8 +27,9 @@ from earmark.firmware_profiles.report import Host, judged
 from earmark.probe import Figures
 from earmark.sources import Sources, gather
 from earmark.spotter import Spotter, backend_for, figures_for, pipeline_for
-from earmark.trainer.audio import at_rate, audio_files, decode
+from earmark.trainer.audio import audio_files
 from earmark.trainer.base import BUNDLED, Base
+from earmark.trainer.decoding import at_rate, decode
 from earmark.trainer.enrolment import enroll
 from earmark.trainer.histogram import base as histogram_base
 from earmark.trainer.on_device import ROW_S, ROWS, Enroller
@@ -62,7 +63,7 @@ def _probe_server(folder: Path, arguments: Figures, load: Callable[[int], Figure
     return found | _figures(subprocess.CompletedProcess(command, server.returncode, output, log.read_bytes()), began)
 
 
-def _figures(done: "subprocess.CompletedProcess[bytes]", began: float) -> Figures:
+def _figures(done: subprocess.CompletedProcess[bytes], began: float) -> Figures:
     if done.returncode:
         last_words = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
         raise EarmarkError(*last_words or [f"the measured process died ({done.returncode}); check the free memory"])
@@ -76,11 +77,11 @@ def _example(folder: Path) -> str:
     return str(path)
 
 
-def _inventory(sources: Sources, profile: Profile, rate: int, channels: int) -> tuple[dict[str, int], dict[str, int]]:
+def _inventory(sources: Sources, profile: Profile, rate: int) -> tuple[dict[str, int], dict[str, int]]:
     """The bytes of each table, and the multiply-adds of each stage."""
     if sources.graphs:
         return sources.graphs.manifest["table_bytes"], sources.graphs.manifest["multiply_adds"]
-    pipeline = pipeline_for(sources, profile, rate, channels)
+    pipeline = pipeline_for(sources, profile, rate)
     graphs, models = record(pipeline.listening, pipeline.blank_values()), {g.model.id: g.model for g in pipeline.groups}
     return contents.table_bytes([*models.values()], sources.keywords), {k: g.multiply_adds for k, g in graphs.items()}
 
@@ -105,11 +106,11 @@ def _listening(folder: Path, paths: list[str], profile: Profile, backend: str | 
     def run(keywords: list[str]) -> Figures:
         return _probe(folder, "listen", job | {"keywords": keywords}, **source)
 
-    found, (tables, products) = run(paths), _inventory(sources, profile, rate, channels)
+    found, (tables, products) = run(paths), _inventory(sources, profile, rate)
     if histogram := next((keyword for keyword in sources.keywords if keyword.classifier), None):
         histogram.save(folder / "example.kws")
     growth = {count: run([_example(folder)] * count) for count in GROWTH}
-    figures = figures_for(sources, profile, rate, channels)
+    figures = figures_for(sources, profile, rate)
     figures |= {"memory": found["peak_rss_mb"], "cpu": found["cpu_per_audio_s"]}
     figures["delay"] += found["block_ms"]["max"]
     per_s = products["step"] / found["block_s"] + products["verify"] * found["votes"] / found["audio_s"]
@@ -158,8 +159,8 @@ def _serving(folder: Path, paths: list[str], profile: Profile, backend: str | No
     found = _probe_server(
         folder, {"folder": str(served), "profile": profile.unlimited().as_data(), "backend": backend}, load
     )
-    state_bytes = clients * pipeline_for(sources, profile, SAMPLE_RATE, 1).state_bytes
-    figures = figures_for(sources, profile, SAMPLE_RATE, 1)
+    state_bytes = clients * pipeline_for(sources, profile, SAMPLE_RATE).state_bytes
+    figures = figures_for(sources, profile, SAMPLE_RATE)
     figures |= {"state": state_bytes / 1e3, "memory": found["peak_rss_mb"], "cpu": found["cpu_share"]}
     figures["delay"] += found["worst_lag_ms"]
     return {
@@ -213,8 +214,9 @@ def _enrolment(folder: Path, paths: list[str], profile: Profile, backend: str | 
     return found | {"budgets": judged(profile, figures, Host.here(), None, enrolment=True)}
 
 
+@checked
 def measure_footprint(
-    keywords: Sequence[StrPath] = (),
+    keywords: Paths = (),
     *,
     profile: Profile | StrPath,
     mode: str = "stdin",
@@ -228,7 +230,7 @@ def measure_footprint(
         raise EarmarkError(f"the {mode} mode has no clients; add --mode serve, or leave out --clients")
     if sys.platform == "win32":
         raise EarmarkError("the profiler cannot read peak memory on Windows; run it on Linux or macOS")
-    device, paths = Profile.load(profile), [str(path) for path in listed(keywords)]
+    device, paths = Profile.load(profile), [str(path) for path in each_path(keywords)]
     device = gather(paths).binding(device)
     with tempfile.TemporaryDirectory() as temporary:
         if mode == "enroll":

@@ -11,6 +11,7 @@ from functools import partial
 from importlib import import_module
 
 from earmark import __version__
+from earmark.device.arguments import checked
 from earmark.device.assembly import MAX_KEYWORDS
 from earmark.device.client_audio import NATIVE
 from earmark.device.clips import ClipFolder
@@ -40,7 +41,7 @@ def _check_budget(profile: Profile | None, files: Sequence[KeywordFile]) -> None
         raise EarmarkError(f"over the limit of {MAX_KEYWORDS} keywords; use fewer")
     if profile:
         sources = Sources(None, [file.keyword for file in files], [], sum(file.size for file in files))
-        enforce(profile, figures_for(sources, profile, NATIVE.rate, NATIVE.channels))
+        enforce(profile, figures_for(sources, profile, NATIVE.rate))
 
 
 @contextmanager
@@ -95,6 +96,7 @@ async def _run(
             await asyncio.wait([advertising])
 
 
+@checked
 def serve(
     folder: StrPath,
     *,

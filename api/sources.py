@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from earmark.device.assembly import Keywords, listed, loaded
 from earmark.device.blob_files import SUFFIX, blobs_of, read_blob, template_of
-from earmark.device.bundle import Blobs, Bundle
+from earmark.device.bundle import Blobs, Bundle, recovered
 from earmark.device.container import flattened
 from earmark.device.errors import EarmarkError
 from earmark.device.files import StrPath
@@ -50,7 +50,7 @@ def _stored_bytes(given: list[Keyword | Path]) -> int:
 
 
 def gather(keywords: Keywords) -> Sources:
-    given = [one if isinstance(one, Keyword) else Path(one) for one in listed(keywords)]
+    given = [one if isinstance(one, Keyword) else recovered(one) for one in listed(keywords)]
     folders = [one for one in given if isinstance(one, Path) and one.is_dir()]
     blob_files = [one for one in given if isinstance(one, Path) and one.suffix == SUFFIX and one not in folders]
     whole = [one for one in given if one not in folders and one not in blob_files]

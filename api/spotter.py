@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from earmark.device import spotter
+from earmark.device.arguments import checked
 from earmark.device.assembly import Keywords, Program, assemble, groups_of
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
@@ -15,18 +16,18 @@ from earmark.firmware_profiles.profile import Profile
 from earmark.sources import Sources, gather
 
 
-def pipeline_for(sources: Sources, profile: Profile | None, sample_rate: int, channels: int) -> Pipeline:
+def pipeline_for(sources: Sources, profile: Profile | None, sample_rate: int) -> Pipeline:
     hurries = not (profile or sources.has_histograms)
     block_frames = profile.block_frames if profile else BLOCK_FRAMES if hurries else SHORT_FRAMES
-    return Pipeline(groups_of(sources.keywords), sample_rate, channels, block_frames, hurries)
+    return Pipeline(groups_of(sources.keywords), sample_rate, block_frames, hurries)
 
 
-def figures_for(sources: Sources, profile: Profile | None, sample_rate: int, channels: int) -> dict[str, float]:
+def figures_for(sources: Sources, profile: Profile | None, sample_rate: int) -> dict[str, float]:
     """What is known of the cost before anything runs."""
     if sources.graphs:
         manifest, templates = sources.graphs.manifest, sum(len(keyword.blobs) or 1 for keyword in sources.blobs)
         return build_figures(templates, sources.storage_bytes, manifest["state_bytes"], manifest["delay_s"])
-    pipeline = pipeline_for(sources, profile, sample_rate, channels)
+    pipeline = pipeline_for(sources, profile, sample_rate)
     return build_figures(pipeline.slots, sources.storage_bytes, pipeline.state_bytes, pipeline.delay_s)
 
 
@@ -38,12 +39,12 @@ def backend_for(sources: Sources, profile: Profile | None, backend: str | None) 
     return backends.choose([backend] if backend else profile.build.backends if profile else backends.BACKENDS)
 
 
-def _program(sources: Sources, profile: Profile | None, backend: str, sample_rate: int, channels: int) -> Program:
+def _program(sources: Sources, profile: Profile | None, backend: str, sample_rate: int) -> Program:
     if not (bundle := sources.graphs):
-        pipeline = pipeline_for(sources, profile, sample_rate, channels)
+        pipeline = pipeline_for(sources, profile, sample_rate)
         return assemble(sources.keywords, pipeline, backends.named(backend))
-    if (sample_rate, channels) != (rate := bundle.manifest["sample_rate"], 1):
-        raise EarmarkError(f"{bundle.folder}: its graphs take only {rate} Hz mono; give that, or export `tables`")
+    if sample_rate != (rate := bundle.manifest["sample_rate"]):
+        raise EarmarkError(f"{bundle.folder}: its graphs take only {rate} Hz; give that, or export `tables`")
     if not sources.blobs:
         raise EarmarkError(f"{bundle.folder}: holds no keywords; give a blob or a `.kws` file beside it")
     return bundle.program(sources.blobs, partial(backends.running, backend))
@@ -52,6 +53,7 @@ def _program(sources: Sources, profile: Profile | None, backend: str, sample_rat
 class Spotter(spotter.Spotter):
     """Finds keywords in one stream of audio, in fixed memory. docs/python.md describes the arguments."""
 
+    @checked
     def __init__(
         self,
         keywords: Keywords,
@@ -69,11 +71,12 @@ class Spotter(spotter.Spotter):
         sources = gather(keywords)
         self.profile = sources.profile(profile)
         if self.profile:
-            enforce(self.profile, figures_for(sources, self.profile, sample_rate, channels))
+            enforce(self.profile, figures_for(sources, self.profile, sample_rate))
         self.backend = backend_for(sources, self.profile, backend)
         super().__init__(
-            _program(sources, self.profile, self.backend, sample_rate, channels),
+            _program(sources, self.profile, self.backend, sample_rate),
             false_alarms_per_hour=false_alarms_per_hour,
+            channels=channels,
             candidates=candidates,
             white_list=white_list,
             on_response=on_response,

@@ -11,7 +11,8 @@ from benchmarks.ablations import VARIANTS, in_float
 from benchmarks.labelled_set import LabelledSet
 from earmark.device.bundle import ENROLL
 from earmark.export.contents import enrolment_part
-from earmark.trainer.audio import at_rate, audio_files, decode
+from earmark.trainer.audio import audio_files
+from earmark.trainer.decoding import at_rate, decode
 from earmark.trainer.on_device import ROW_S, Enroller
 from earmark.trainer.shrinking import shrunk
 

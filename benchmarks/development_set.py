@@ -17,7 +17,7 @@ import numpy as np
 
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.ops import Array
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 from recipe import corpora
 
 WORDS = ("yes", "stop", "left", "right", "down")
@@ -84,7 +84,9 @@ def _background(root: Path) -> list[Path]:
     lines = (line.lower().split(maxsplit=1) for text in texts for line in text.read_text().splitlines())
     holding = {name for name, said in lines if any(word in said for word in (*WORDS, "write"))}
     files = (
-        corpora.librispeech(root, True)[::3] + corpora.speechocean(root, True)[::2] + corpora.asterisk(root, True)[::3]
+        corpora.librispeech(root, True)[::3]
+        + corpora.speechocean(root, True)[::2]
+        + corpora.asterisk_italian(root)[::3]
     )
     return [file for file in files if file.stem not in holding]
 

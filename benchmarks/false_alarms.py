@@ -14,7 +14,7 @@ from earmark.device.chunks import as_pcm
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.files import wav_bytes
 from earmark.device.ops import Array
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 
 ASKED = (0.1, 0.5, 2, 10)
 

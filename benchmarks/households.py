@@ -16,7 +16,8 @@ from benchmarks.robustness import fired, missed
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.keyword import MAX_TEMPLATES
 from earmark.device.ops import Array
-from earmark.trainer.audio import audio_files, decode
+from earmark.trainer.audio import audio_files
+from earmark.trainer.decoding import decode
 
 QUIET, NOISY = "own voice, quiet", "own voice, noisy"
 PAUSE = np.zeros(SAMPLE_RATE, np.float32)

@@ -16,7 +16,7 @@ import numpy as np
 import earmark
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.ops import Array
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 
 BACKGROUND = "background"
 CHUNK_SAMPLES = 1280
@@ -46,7 +46,7 @@ class Events(NamedTuple):
     accepted: Array
 
     @classmethod
-    def of(cls, heard: list[Heard]) -> "Events":
+    def of(cls, heard: list[Heard]) -> Events:
         found = [one.detection for one in heard]
         return cls(*(np.array([getattr(one, field) for one in found]) for field in ("end", "score", "accepted")))
 

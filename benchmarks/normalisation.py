@@ -28,7 +28,8 @@ from earmark.evaluate.figures import TAILS
 from earmark.evaluate.fusion import by_keyword, fuse
 from earmark.evaluate.label_files import Label
 from earmark.evaluate.tally import Tally, Trials, pooled
-from earmark.trainer.audio import Sources, decode
+from earmark.trainer.audio import Sources
+from earmark.trainer.decoding import decode
 from earmark.trainer.takes import read_takes
 
 GROUPS = ("adults", "children")
@@ -60,7 +61,7 @@ class Setting(NamedTuple):
 
 def _takes(said: Sequence[Occurrence], random: np.random.Generator) -> Iterator[tuple[Path, Array]]:
     """At most one of a sentence, and only those that enrolment accepts."""
-    for one in {said[index].file: said[index] for index in random.permutation(len(said))}.values():
+    for one in {said[index].file: said[index] for index in random.permutation(len(said)).tolist()}.values():
         take = np.pad(one.cut(), round(SILENCE_S * SAMPLE_RATE))
         take = take + random.normal(0, HISS, len(take))
         try:
@@ -167,7 +168,7 @@ def _change(before: Sequence[Trials], after: Sequence[Trials]) -> str:
     draws = np.random.default_rng(0).integers(len(before), size=(RESAMPLES, len(before)))
     if np.isnan(change := percent(range(len(before)))):
         return ""
-    low, high = np.nanquantile([percent(drawn) for drawn in draws], TAILS, method="nearest")
+    low, high = np.nanquantile([percent(drawn.tolist()) for drawn in draws], np.array(TAILS), method="nearest")
     return f"{change:+.0f}% ({low:+.0f} to {high:+.0f})"
 
 

@@ -21,7 +21,7 @@ ALARMS = np.array([0, 1, 2, 3, 5, 7, 10, 14, 20, 28])
 def _panel(axes: Axes, test: str, everyone: Sequence[System]) -> None:
     for name, colour in zip([EARMARK, *PEERS], COLOURS, strict=False):
         if settings := [one for one in everyone if one.name == name and one.on(test)]:
-            curves = (np.array([curve(one.on(test), alarms) for alarms in ALARMS]) for one in settings)
+            curves = (np.array([curve(one.on(test), alarms) for alarms in ALARMS.tolist()]) for one in settings)
             missed, low, high = min(curves, key=lambda points: points[:, 0].mean()).T
             rates, learns = ALARMS / settings[0].keywords[0].hours, settings[0].learns
             label = f"{name}, {'five takes' if learns else 'pre-trained'}"

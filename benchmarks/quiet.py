@@ -14,7 +14,7 @@ from benchmarks.speed import pink_noise
 from earmark.device.chunks import as_pcm
 from earmark.device.features import SAMPLE_RATE
 from earmark.evaluate.noise import loudest, noise_gain
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 
 TEST = "own voice, quiet"
 PAUSE_S, SNRS_DB = 5, (40, 20, 10, 0)

@@ -15,7 +15,8 @@ from benchmarks.labelled_set import Enrolment, LabelledSet
 from earmark.device.chunks import as_pcm
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.ops import Array
-from earmark.trainer.audio import audio_files, decode
+from earmark.trainer.audio import audio_files
+from earmark.trainer.decoding import decode
 
 
 def fired(stream: Stream, keywords: Sequence[earmark.Keyword], alone: bool = True) -> list[set[str]]:

@@ -28,8 +28,8 @@ from earmark.search.improve_labels import label_candidates
 from earmark.search.improve_learning import Learner
 from earmark.search.improve_matches import candidates, encode, encode_blocks, reel_of, spans
 from earmark.search.segments import Segment, segments
-from earmark.trainer.audio import decode
-from earmark.trainer.keyword_folder import gather
+from earmark.trainer.decoding import decode
+from earmark.trainer.material import gather
 from earmark.trainer.reel import Reel
 
 HOUR_S = 3600

@@ -21,7 +21,7 @@ from benchmarks.labelled_set import Enrolment
 from benchmarks.spoken_words import Occurrence, librispeech, occurrences, speechocean
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.ops import Array
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 from earmark.trainer.takes import read_takes
 
 TAKES, ENROLMENTS_A_WORD = 5, 2

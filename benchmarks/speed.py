@@ -18,7 +18,7 @@ from earmark.device.chunks import as_pcm
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.ops import Array
 from earmark.export.backends import installed
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 
 CHEAPEST_PEER = "pymicro-wakeword"
 ONE, TEN = "1 keyword", "10 keywords"

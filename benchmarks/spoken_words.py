@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.word_times import word_times
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.ops import Array
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 from recipe import corpora
 
 OLDEST_CHILD, YOUNGEST_ADULT = 15, 19

@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.development_set import write_wav
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.ops import Array
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 from recipe import corpora
 
 SOURCES = (

@@ -11,7 +11,7 @@ import numpy as np
 import earmark
 from benchmarks.labelled_set import LabelledSet
 from earmark.device.features import SAMPLE_RATE
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 
 AROUND_S = 3.0
 TIMED_S = 30

@@ -12,7 +12,7 @@ import numpy as np
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.files import replacing
 from earmark.device.ops import Array
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 

@@ -32,7 +32,6 @@ class Program(NamedTuple):
     state: Sequence[str]
     state_bytes: int
     sample_rate: int
-    channels: int
     lag_frames: int
     has_histograms: bool
     hurries: bool = False
@@ -93,7 +92,6 @@ def assemble(keywords: Sequence[Keyword], pipeline: Pipeline, backend: Backend =
         list(pipeline.blank_state()),
         state_bytes(values),
         pipeline.sample_rate,
-        pipeline.channels,
         pipeline.groups[0].lag_frames,
         any(keyword.classifier for keyword in keywords),
         pipeline.hurries,

@@ -24,7 +24,7 @@ class Machine(Protocol):
     def set(self, name: str, value: Array) -> None:
         """`value` must not change before the next run."""
 
-    def twin(self) -> "Machine":
+    def twin(self) -> Machine:
         """One with a copy of the values, that shares the stages. Only one of the two may run at a time."""
 
 
@@ -44,7 +44,7 @@ class NumpyMachine:
     def set(self, name: str, value: Array) -> None:
         self._values[name] = value
 
-    def twin(self) -> "NumpyMachine":
+    def twin(self) -> NumpyMachine:
         twin = copy(self)
         twin._values = dict(self._values)
         return twin

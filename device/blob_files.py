@@ -7,6 +7,7 @@ from earmark.device.blob import Status
 from earmark.device.errors import EarmarkError
 from earmark.device.files import StrPath, read_bytes
 from earmark.device.histogram.model import HistogramModel
+from earmark.device.int8 import dequantize
 from earmark.device.keyword import AnyModel, Keyword
 from earmark.device.ops import NUMPY, Array
 from earmark.device.template import Template
@@ -14,6 +15,8 @@ from earmark.device.vote import BAG_SIZES, MEMBERS
 
 SUFFIX = ".blob"
 MAX_BYTES = 1 << 20
+SAME_WORD = 0.7
+"""Two enrolments from much the same takes are this alike in every row."""
 _WHY_NOT = {
     Status.NOT_A_BLOB: "is not a keyword blob; make one with `earmark convert` or the enrolment graph",
     Status.NEWER: "has a newer blob format than this release reads; upgrade Earmark",
@@ -51,3 +54,13 @@ def template_of(data: bytes, model: AnyModel, label: object) -> Template:
 
 def read_blob(path: StrPath) -> bytes:
     return read_bytes(path, MAX_BYTES)
+
+
+def is_same_word(keyword: Keyword, data: bytes) -> bool:
+    """A blob has no name, so it is known by its template."""
+    model, templates = keyword.aligned("a blob")
+    try:
+        theirs = dequantize(NUMPY, template_of(data, model, "").frames)
+    except EarmarkError:
+        return False
+    return any((dequantize(NUMPY, one.frames) * theirs).sum(1).min() > SAME_WORD for one in templates)

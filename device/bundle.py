@@ -1,9 +1,10 @@
 """Reading the folder that `earmark export` writes. docs/exports.md describes it."""
 
 import json
+import os
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,9 +37,23 @@ def manifest_checksum(manifest: Header) -> int:
     return zlib.crc32(json.dumps({k: v for k, v in manifest.items() if k != "crc32"}, sort_keys=True).encode())
 
 
+def set_aside(folder: StrPath) -> Path:
+    """Where `export` keeps the earlier bundle for the moment that the new one takes to move in."""
+    target = Path(os.path.realpath(folder))
+    return target.with_name(f".{target.name[:200]}.earlier")
+
+
+def recovered(folder: StrPath) -> Path:
+    """`folder`, with the earlier bundle put back if an export was killed in that moment."""
+    if not os.path.exists(folder):
+        with suppress(OSError):
+            set_aside(folder).rename(os.path.realpath(folder))
+    return Path(folder)
+
+
 class Bundle:
     def __init__(self, folder: StrPath) -> None:
-        self.folder = Path(folder)
+        self.folder = recovered(folder)
         if not (self.folder / MANIFEST).is_file():
             raise EarmarkError(f"{folder}: is a folder but no bundle; give `.kws` files, or run `earmark export`")
         with self._checked(MANIFEST):
@@ -107,7 +122,6 @@ class Bundle:
             owners,
             *state,
             manifest["sample_rate"],
-            1,
             manifest["lag_frames"],
             self.is_histogram,
         )

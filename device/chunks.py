@@ -1,11 +1,13 @@
 """Chunks of any length and sample type to blocks of one length."""
 
 from collections.abc import Iterator
+from copy import copy
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from earmark.device.channels import check_channels, chosen_channel, mixed_down
 from earmark.device.errors import EarmarkError
 from earmark.device.ops import Array
 
@@ -26,40 +28,76 @@ def as_float(samples: Array, what: str) -> Array:
     return samples.astype(np.float32, copy=False)
 
 
-def as_pcm(samples: Array) -> bytes:
-    """Floats as little-endian 16-bit samples."""
-    return bytes(np.clip(np.rint(samples * 32768), -32768, 32767).astype("<i2").tobytes())
+def _is_bytes(chunk: Chunk) -> bool:
+    return chunk.format in ("B", "b", "c") if isinstance(chunk, memoryview) else isinstance(chunk, bytes | bytearray)
+
+
+def as_pcm(chunk: Chunk) -> bytes:
+    """As little-endian 16-bit samples."""
+    if _is_bytes(chunk):
+        return bytes(chunk)
+    samples = np.asarray(chunk)
+    scaled = np.clip(np.rint(samples * 32768), -32768, 32767) if samples.dtype.kind == "f" else samples
+    return scaled.astype("<i2").tobytes()
+
+
+def pcm_floats(pcm: bytes, width: int) -> Array:
+    """As in a WAV file, 8-bit samples are unsigned and wider ones are signed."""
+    samples = np.frombuffer(pcm, np.uint8).reshape(-1, width)
+    wide = np.zeros((len(samples), 4), np.uint8)
+    wide[:, -width:] = samples ^ 0x80 if width == 1 else samples
+    return wide.view("<i4").ravel().astype(np.float32) / 2**31
 
 
 class Blocks:
-    def __init__(self, block_samples: int, channels: int) -> None:
-        self.block = np.zeros(block_samples, np.float32)
-        self._channels = channels
+    """Interleaved samples go in, and blocks of one channel come out."""
+
+    def __init__(self, block_frames: int, channels: int = 1) -> None:
+        self.channels, self._chosen = channels, chosen_channel.get()
+        check_channels(channels, self._chosen, "the stream")
+        self._held = np.zeros(block_frames * channels, np.float32)
         self.reset()
 
     def reset(self) -> None:
-        self.filled, self._odd_byte = 0, b""
-        self.size = len(self.block)
-        """How much of `block` counts as full. It may change while that is empty."""
+        self._filled, self._odd_byte = 0, b""
+        self.length = len(self._held) // self.channels
+        """Of the next block. It may be made shorter between blocks."""
+
+    def twin(self) -> Blocks:
+        twin = copy(self)
+        twin._held = self._held.copy()
+        return twin
+
+    @property
+    def waiting(self) -> float:
+        """How much of the next block has come."""
+        return self._filled / self.channels
 
     def _samples(self, chunk: Chunk) -> Array:
-        if isinstance(chunk, bytes | bytearray | memoryview):
+        if _is_bytes(chunk):
             data = self._odd_byte + bytes(chunk)
             self._odd_byte = data[len(data) & ~1 :]
             return np.frombuffer(data, "<i2", len(data) // 2)
-        samples = np.asarray(chunk)
-        if samples.ndim != 1 and samples.shape[1:] != (self._channels,):
+        if not (samples := np.asarray(chunk)).ndim:
+            raise TypeError(f"`chunk` must be bytes or an array of samples, not {type(chunk).__name__}")
+        if samples.ndim != 1 and samples.shape[1:] != (self.channels,):
             raise EarmarkError(
-                f"a chunk of shape {samples.shape} is not (samples, {self._channels}); give the Spotter `channels=`"
+                f"a chunk of shape {samples.shape} is not (samples, {self.channels}); give the Spotter `channels=`"
             )
         return samples.ravel()
 
-    def fill(self, chunk: Chunk) -> Iterator[None]:
-        """Copy `chunk` into `block`, pausing each time the block is full."""
-        samples, block = as_float(self._samples(chunk), "the chunk"), self.block
-        while (end := self.filled + len(samples)) >= self.size:
-            room = self.size - self.filled
-            block[self.filled : self.size], samples, self.filled = samples[:room], samples[room:], 0
-            yield
+    def fill(self, chunk: Chunk) -> Iterator[Array]:
+        """The blocks that `chunk` completes. Each is good until the next is asked for."""
+        samples, held = as_float(self._samples(chunk), "the chunk"), self._held
+        while (end := self._filled + len(samples)) >= (size := self.length * self.channels):
+            room = size - self._filled
+            held[self._filled : size], samples, self._filled = samples[:room], samples[room:], 0
+            yield (
+                held[:size] if self.channels == 1 else mixed_down(held[:size].reshape(-1, self.channels), self._chosen)
+            )
         if len(samples):
-            block[self.filled : end], self.filled = samples, end
+            held[self._filled : end], self._filled = samples, end
+
+    def padded(self) -> Array:
+        """The next block, with silence for what has not come."""
+        return next(self.fill(np.zeros(self.length * self.channels - self._filled, np.float32)))

@@ -3,13 +3,11 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
-
-from earmark.device.chunks import as_pcm
+from earmark.device.channels import MAX_CHANNELS
+from earmark.device.chunks import as_pcm, pcm_floats
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
-from earmark.device.ops import Array
-from earmark.device.resampling import MAX_CHANNELS, MAX_RATE, MIN_RATE, ResampledStream, Resampler
+from earmark.device.resampling import MAX_RATE, MIN_RATE, ResampledStream, Resampler
 
 CD_RATES = (11_025, 22_050, 44_100, 88_200, 176_400)
 """With whole kilohertz, the rates in use. An odd one could need a filter of 20 MB."""
@@ -42,15 +40,7 @@ NATIVE = Format(SAMPLE_RATE, 2, 1)
 
 @lru_cache(maxsize=8)
 def _resampler(rate: int) -> Resampler:
-    return Resampler(rate, 1, BLOCK_SAMPLES)
-
-
-def _floats(pcm: bytes, width: int) -> Array:
-    """As in a WAV file, 8-bit samples are unsigned and wider ones are signed."""
-    samples = np.frombuffer(pcm, np.uint8).reshape(-1, width)
-    wide = np.zeros((len(samples), 4), np.uint8)
-    wide[:, -width:] = samples ^ 0x80 if width == 1 else samples
-    return wide.view("<i4").astype(np.float32) / 2**31
+    return Resampler(rate, BLOCK_SAMPLES)
 
 
 class Converter:
@@ -58,21 +48,15 @@ class Converter:
 
     def __init__(self, format: Format) -> None:
         self.format, self._part_frame = format, b""
-        self._stream = ResampledStream(_resampler(format.rate))
+        self._stream = ResampledStream(_resampler(format.rate), format.channels)
 
     def convert(self, pcm: bytes) -> bytes:
-        if self.format == NATIVE and not (self._part_frame or len(pcm) % 2):
-            return pcm
         pcm = self._part_frame + pcm
         whole = len(pcm) - len(pcm) % self.format.frame_bytes
         self._part_frame = pcm[whole:]
-        mono = _floats(pcm[:whole], self.format.width).reshape(-1, self.format.channels).mean(1)
-        return as_pcm(mono) if self.format.rate == SAMPLE_RATE else self._resampled(mono)
+        if self.format == NATIVE:
+            return pcm[:whole]
+        return b"".join(map(as_pcm, self._stream(pcm_floats(pcm[:whole], self.format.width))))
 
     def rest(self) -> bytes:
-        """At the end of the stream, what the unfinished block holds."""
-        filled, size = self._stream.blocks.filled, len(self._stream.blocks.block)
-        return self._resampled(np.zeros(size - filled, np.float32)) if filled else b""
-
-    def _resampled(self, mono: Array) -> bytes:
-        return b"".join(map(as_pcm, self._stream(mono)))
+        return b"".join(map(as_pcm, self._stream.rest()))

@@ -7,7 +7,7 @@ import struct
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -23,9 +23,12 @@ _PREFIX = struct.Struct("<8sII")
 _CHECKSUM = struct.Struct("<I")
 _DTYPES = {"int8": "i1", "int16": "<i2", "float32": "<f4"}
 
-T = TypeVar("T")
 Header = dict[str, Any]
 Tables = Mapping[str, Array | Int8]
+
+
+class DamagedFileError(EarmarkError):
+    """It is of the right kind and no newer than this release, but cannot be read."""
 
 
 class StoredArrays(dict[str, Array]):
@@ -91,7 +94,7 @@ class Container:
             file.write(body)
             file.write(_CHECKSUM.pack(zlib.crc32(body)))
 
-    def read(self, path: StrPath, build: Callable[[Header, StoredArrays], T]) -> T:
+    def read[T](self, path: StrPath, build: Callable[[Header, StoredArrays], T]) -> T:
         body, header_bytes = self._verified(path)
         try:
             offset = _PREFIX.size + header_bytes
@@ -103,7 +106,7 @@ class Container:
             raise self._damaged(path, f"unexpected contents: {error}") from error
 
     def _damaged(self, path: StrPath, cause: str) -> EarmarkError:
-        return EarmarkError(f"{path}: the {self.kind} is damaged ({cause}); copy it again, or {self.remedy}")
+        return DamagedFileError(f"{path}: the {self.kind} is damaged ({cause}); copy it again, or {self.remedy}")
 
     def _verified(self, path: StrPath) -> tuple[memoryview, int]:
         try:

@@ -1,5 +1,14 @@
 """The one exception that Earmark raises for input it cannot use."""
 
+import sys
+
 
 class EarmarkError(ValueError):
     """Bad input. The message is one line that names the file, the cause and the remedy."""
+
+
+def install_advice(extra: str) -> str:
+    advice = f"install Earmark's `{extra}` extra"
+    if extra in ("export", "tflite") and sys.version_info >= (3, 15):
+        return f"it has no build for this Python, so {advice} on Python 3.14"
+    return advice

@@ -2,10 +2,11 @@
 
 import io
 import os
+import stat
 import unicodedata
 import wave
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -19,13 +20,26 @@ def each_path(paths: Paths) -> list[StrPath]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
+def keep_permissions(earlier: Path, new: Path) -> None:
+    with suppress(OSError):
+        status = earlier.stat()
+        new.chmod(stat.S_IMODE(status.st_mode))
+        if hasattr(os, "chown"):
+            os.chown(new, -1, status.st_gid)
+            os.chown(new, status.st_uid, -1)
+
+
 @contextmanager
-def replacing(path: StrPath) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only if the block ends without an error."""
+def replacing(path: StrPath, like: StrPath | None = None) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` only if the block ends without an error.
+
+    It has the permissions of the file that it replaces, or of `like`.
+    """
     target = Path(os.path.realpath(path))
     draft = target.parent / f".earmark-{os.urandom(6).hex()}.part"
     try:
         with open(draft, "xb") as file:
+            keep_permissions(Path(like) if like else target, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -62,14 +76,17 @@ def wav_bytes(pcm: bytes, rate: int, channels: int = 1) -> bytes:
     return buffer.getvalue()
 
 
-def check_output(path: StrPath, magic: bytes) -> None:
-    """Before any long work: `path` can be written, and holds nothing but an earlier file of the same kind."""
+def check_output(path: StrPath, magic: bytes, is_same_job: Callable[[bytes], bool] = lambda _: True) -> None:
+    """Before any long work: `path` can be written, and holds nothing but an earlier output of the same job.
+
+    That starts with `magic`, and passes `is_same_job`, which is given its start.
+    """
     target = Path(os.path.realpath(path))
     if not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
         raise EarmarkError(f"{path}: its folder is missing or read-only; make the folder, or choose another path")
     if target.is_file():
         with open(target, "rb") as file:
-            if file.read(len(magic)) in (magic, b""):
+            if not (start := file.read(1 << 16)) or (start.startswith(magic) and is_same_job(start)):
                 return
     if target.exists():
         raise EarmarkError(f"{path}: already exists and is something else; delete it, or choose another path")

@@ -27,12 +27,12 @@ FAINTEST_RMS = 4e-5
 
 
 class Gate:
-    def __init__(self, block_samples: int, sample_rate: int, channels: int) -> None:
-        size, block_s = round(FRAME_S * sample_rate), block_samples / channels / sample_rate
+    def __init__(self, block_samples: int, sample_rate: int) -> None:
+        size, block_s = round(FRAME_S * sample_rate), block_samples / sample_rate
         angles = np.arange(size)[:, None] * 2 * np.pi * np.array(BANDS_HZ) / sample_rate
         waves, window = np.concatenate([np.cos(angles), np.sin(angles)], 1), np.hanning(size)[:, None]
         basis = window * (waves - (window * waves).sum(0) / window.sum())
-        self._basis = (basis.repeat(channels, 0) / channels).astype(np.float32)
+        self._basis = basis.astype(np.float32)
         self._frames = block_samples // len(self._basis)
         self._faintest = FAINTEST_RMS**2 * self._frames * float(np.square(window).sum())
         self._rise, self._drift = math.exp(RISE * math.sqrt(RISE_OVER_S / block_s)), block_s / DRIFT_S

@@ -4,6 +4,7 @@ import unicodedata
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from earmark.device.arguments import checked
 from earmark.device.container import Container, Header, StoredArrays, Tables
 from earmark.device.errors import EarmarkError
 from earmark.device.files import StrPath
@@ -95,7 +96,7 @@ class Keyword:
         """What it costs to catch nine in ten noisy copies of the takes. New utterances cost more."""
         return max(float(template.false_alarms_per_hour()[0]) for template in self.templates)
 
-    def in_room(self, room: Room | None) -> "Keyword":
+    def in_room(self, room: Room | None) -> Keyword:
         """With this calibration in place of any earlier one."""
         shift = (room.shift if room else 0) - (self.room.shift if self.room else 0)
         return replace(self, templates=tuple(template.stricter(shift) for template in self.templates), room=room)
@@ -116,7 +117,7 @@ class Keyword:
         }
 
     @classmethod
-    def from_stored(cls, model: AnyModel, header: Header, arrays: StoredArrays, prefix: str = "") -> "Keyword":
+    def from_stored(cls, model: AnyModel, header: Header, arrays: StoredArrays, prefix: str = "") -> Keyword:
         templates = (
             Template.from_stored(model, arrays, own)
             if isinstance(model, Model)
@@ -131,13 +132,15 @@ class Keyword:
         learnt = tuple(takes), int(header["negatives"]), room, bool(header.get("in_sentences"))
         return cls(header["name"], model, tuple(templates), *learnt)
 
+    @checked
     def save(self, path: StrPath) -> None:
         header, tables = self.model.header() | self.header(), {**self.model.tables(), **self.tables()}
         KEYWORD_FILE.write(path, header, tables, self.model.format_version)
 
     @classmethod
-    def load(cls, path: StrPath) -> "Keyword":
-        def build(header: Header, arrays: StoredArrays) -> "Keyword":
+    @checked
+    def load(cls, path: StrPath) -> Keyword:
+        def build(header: Header, arrays: StoredArrays) -> Keyword:
             return cls.from_stored(stored_model(header, arrays), header, arrays)
 
         return KEYWORD_FILE.read(path, build)

@@ -4,18 +4,20 @@ import logging
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from io import RawIOBase
+from functools import partial
+from io import BufferedReader
 from typing import Any, NamedTuple
 
+from earmark.device.channels import MAX_CHANNELS, chosen_channel
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
+from earmark.device.health import DEAD_S, Health
 from earmark.device.ops import Array
 from earmark.device.resampling import ResampledStream, Resampler
 
 READ_S = 0.04
 BUFFER_S = 0.5
 """How long the consumer may stall before the sound system drops audio."""
-DEAD_S = 10
 PIPE_BYTES = 1 << 15
 NO_MICROPHONE = "there is no microphone; connect one, and check that no other program holds it"
 Device = str | int | None
@@ -67,8 +69,11 @@ def _chosen(device: Device) -> Microphone:
 def microphone_format(rate: int | None = None, channels: int | None = None, device: Device = None) -> tuple[int, int]:
     """A rate and a channel count that the microphone offers: 16 kHz mono if it can, otherwise its own."""
     sounddevice, microphone, refusal = load_sounddevice(), _chosen(device), None
+    # A sound system may mix its channels down to the number asked for.
+    most, chosen = min(microphone.channels, MAX_CHANNELS), chosen_channel.get()
+    usual = [most, max(chosen, 2)] if chosen else [1, 2, most]
     for tried_rate in [rate] if rate else [SAMPLE_RATE, microphone.sample_rate]:
-        for tried in [channels] if channels else [1, 2, microphone.channels]:
+        for tried in [channels] if channels else usual:
             try:
                 sounddevice.check_input_settings(microphone.number, tried, "int16", samplerate=tried_rate)
                 return tried_rate, tried
@@ -90,38 +95,37 @@ def _wait_for(stream: Any, frames: int, microphone: Microphone) -> None:
     raise EarmarkError(f"{microphone.name}: has stopped giving audio; check that it is connected")
 
 
-def microphone_chunks(rate: int, channels: int, device: Device = None) -> Generator[bytes, None, None]:
+def microphone_chunks(rate: int, channels: int, device: Device = None) -> Generator[bytes]:
     """Read on the caller's thread. The sound system's own buffer is the bounded queue."""
-    sounddevice, microphone, frames, silent_reads = load_sounddevice(), _chosen(device), round(READ_S * rate), 0
+    sounddevice, microphone, frames = load_sounddevice(), _chosen(device), round(READ_S * rate)
+    health = Health(microphone.name, rate, channels)
     try:
         with sounddevice.RawInputStream(rate, frames, microphone.number, channels, "int16", BUFFER_S) as stream:
             while True:
                 _wait_for(stream, frames, microphone)
                 buffer, overflowed = stream.read(frames)
-                chunk = bytes(buffer)
                 if overflowed:
                     _log.warning("audio from the microphone was dropped, as it was not read in time")
-                silent_reads = 0 if chunk.strip(b"\0") else silent_reads + 1
-                if silent_reads == round(DEAD_S / READ_S):
-                    _log.warning("the microphone has given only zeros for %d s; check that it is not muted", DEAD_S)
-                yield chunk
+                yield health.hear(bytes(buffer))
     except sounddevice.PortAudioError as error:
         raise EarmarkError(f"{microphone.name}: failed ({error}); check that it is connected and not in use") from error
 
 
-def microphone_samples(device: Device = None) -> Generator[Array, None, None]:
+def microphone_samples(device: Device = None) -> Generator[Array]:
     """Floats at 16 kHz mono, `READ_S` at a time, whatever the microphone's own format."""
     rate, channels = microphone_format(device=device)
-    resampled = ResampledStream(Resampler(rate, channels, round(READ_S * SAMPLE_RATE)))
+    resampled = ResampledStream(Resampler(rate, round(READ_S * SAMPLE_RATE)), channels)
     with closing(microphone_chunks(rate, channels, device)) as chunks:
         for chunk in chunks:
             yield from resampled(chunk)
 
 
-def pipe_chunks(pipe: RawIOBase) -> Iterator[bytes]:
+def pipe_chunks(pipe: BufferedReader) -> Iterator[bytes]:
     """Whatever has arrived, as soon as it has."""
-    if pipe.isatty() or not (chunk := pipe.read(PIPE_BYTES)):
-        raise EarmarkError("standard input: no audio arrived; pipe in raw 16-bit little-endian PCM")
-    while chunk:
-        yield chunk
-        chunk = pipe.read(PIPE_BYTES)
+    return iter(partial(pipe.read1, PIPE_BYTES), b"")
+
+
+def starts_as_wav(pipe: BufferedReader) -> bool:
+    if pipe.isatty() or not (start := pipe.peek(4)[:4]):
+        raise EarmarkError("standard input: no audio arrived; pipe in a WAV stream, or raw 16-bit little-endian PCM")
+    return start in (b"RIFF", b"RF64")

@@ -66,7 +66,7 @@ class Model:
         return {f"{name}.{part}": table for name, layer in named.items() for part, table in layer._asdict().items()}
 
     @classmethod
-    def from_stored(cls, header: Header, arrays: StoredArrays) -> "Model":
+    def from_stored(cls, header: Header, arrays: StoredArrays) -> Model:
         def layer(name: str, inputs: int, outputs: int) -> StoredLayer:
             weight = arrays.int8(f"{name}.weight", inputs, outputs)
             return StoredLayer(weight, arrays.floats(f"{name}.bias", len(weight.scale)))

@@ -17,8 +17,8 @@ Array = Any
 NEVER = -1e9
 """Lower than any score or time. Unlike -inf, it survives being multiplied by zero."""
 
-_ONE_THREAD_PRODUCTS = 1 << 18 if np.__version__.startswith("1.") else (1 << 19) - 1
-"""OpenBLAS shares a larger matrix product among threads, which then spin between blocks. NumPy 2's waits longer."""
+_ONE_THREAD_PRODUCTS = (1 << 19) - 1
+"""OpenBLAS shares a larger matrix product among threads, which then spin between blocks."""
 _add: Callable[..., Array] = np.add.reduce
 _highest: Callable[..., Array] = np.maximum.reduce
 
@@ -63,8 +63,7 @@ class Ops:
         return x.transpose(axes)
 
     def take(self, x: Array, indices: Array, axis: int = 0) -> Array:
-        # On a 32-bit machine, `take` refuses int64 indices.
-        return x.take(indices.astype(np.intp, copy=False), axis)
+        return x.take(indices, axis)
 
     def take_along_axis(self, x: Array, indices: Array, axis: int) -> Array:
         return np.take_along_axis(x, indices, axis)

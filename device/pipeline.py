@@ -23,6 +23,7 @@ from earmark.device.response import PEAK_AFTER_FRAMES
 from earmark.device.scorer import Group, slot_tables
 
 DEFAULT_FALSE_ALARMS_PER_HOUR = 0.5
+DEFAULT_SCORE = -math.log10(DEFAULT_FALSE_ALARMS_PER_HOUR)
 BLOCK_FRAMES, SHORT_FRAMES = 12, 4
 HURRY_HEIGHT = 0.15
 """A response above this is worth hurrying for. Most false proposals stay below it, and a keyword passes it early."""
@@ -39,17 +40,16 @@ class Pipeline:
     groups: Sequence[Group | HistogramGroup]
     """Slots are numbered through the groups in order."""
     sample_rate: int = SAMPLE_RATE
-    channels: int = 1
     block_frames: int = BLOCK_FRAMES
     hurries: bool = False
-    """Whether there is a `short_step`, for the first `SHORT_FRAMES` of `audio`, to run while `hurry` is above 0."""
+    """Whether there is a `short_step`, for the `SHORT_FRAMES` of `short_audio`, to run while `hurry` is above 0."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "block_frames", math.lcm(self.block_frames, *(one.tick_frames for one in self.groups)))
 
     @cached_property
     def resampler(self) -> Resampler:
-        return Resampler(self.sample_rate, self.channels, self.block_frames * FRAME_SAMPLES)
+        return Resampler(self.sample_rate, self.block_frames * FRAME_SAMPLES)
 
     @property
     def slots(self) -> int:
@@ -78,6 +78,8 @@ class Pipeline:
             "compete": np.ones(1, np.float32),
             "silence_blocks": np.array([math.ceil(memory / self.block_frames)], np.int32),
         }
+        if self.hurries:
+            values["short_audio"] = np.zeros(len(values["audio"]) * SHORT_FRAMES // self.block_frames, np.float32)
         return values | {name: v for group in self.groups for name, v in group.empty_slots(self.block_frames).items()}
 
     @property
@@ -94,8 +96,8 @@ class Pipeline:
 
     def listening(self, ops: Ops) -> dict[str, Stage]:
         stages = _Stages(ops, self)
-        short = {"short_step": stages.stepper(SHORT_FRAMES)} if self.hurries else {}
-        return {"step": stages.stepper(self.block_frames), "verify": stages.verify, **short}
+        short = {"short_step": stages.stepper(SHORT_FRAMES, "short_audio")} if self.hurries else {}
+        return {"step": stages.stepper(self.block_frames, "audio"), "verify": stages.verify, **short}
 
     def exported(self, ops: Ops) -> dict[str, Stage]:
         (group,) = self.groups
@@ -112,13 +114,13 @@ class _Stages:
     def _joined(self, per_group: Sequence[Array]) -> Array:
         return per_group[0] if len(per_group) == 1 else self._ops.concat(per_group)
 
-    def stepper(self, frames: int) -> Stage:
-        resampler = Resampler(self._pipeline.sample_rate, self._pipeline.channels, frames * FRAME_SAMPLES)
-        return partial(self._step, frames, resampler.input_samples, resampler.bind(self._ops))
+    def stepper(self, frames: int, port: str) -> Stage:
+        resampler = Resampler(self._pipeline.sample_rate, frames * FRAME_SAMPLES)
+        return partial(self._step, frames, port, resampler.bind(self._ops))
 
-    def _step(self, frames: int, taken: int, resample: Resample, values: Values) -> Values:
+    def _step(self, frames: int, port: str, resample: Resample, values: Values) -> Values:
         ops, pipeline, peaks = self._ops, self._pipeline, []
-        past, samples = resample(values.get("resampler"), values["audio"][:taken])
+        past, samples = resample(values.get("resampler"), values[port])
         after = {} if past is None else {"resampler": past}
         for scorer, slots in zip(self._scorers, self._slots, strict=True):
             state, found = scorer.step(values, samples, values["floors"][slots])

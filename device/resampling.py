@@ -1,4 +1,4 @@
-"""Interleaved samples at any common rate to 16 kHz mono, a block at a time."""
+"""Samples at any common rate to 16 kHz, a block at a time."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -12,7 +12,6 @@ from earmark.device.features import SAMPLE_RATE
 from earmark.device.ops import NUMPY, Array, Ops
 
 MIN_RATE, MAX_RATE = 8_000, 192_000
-MAX_CHANNELS = 32
 ZERO_CROSSINGS = 24
 CUTOFF = 0.98
 KAISER_BETA, BESSEL_TERMS = 7.0, 11
@@ -28,14 +27,12 @@ def check_rate(rate: int) -> None:
 class Resampler:
     """A Kaiser-windowed sinc, as one matrix that turns a group of input samples into a group of output samples."""
 
-    def __init__(self, rate: int, channels: int, block_samples: int) -> None:
+    def __init__(self, rate: int, block_samples: int) -> None:
         check_rate(rate)
         if rate * block_samples % SAMPLE_RATE:
             raise EarmarkError(f"{rate} Hz gives no whole number of samples a block; use a multiple of 25 Hz")
-        if not 1 <= channels <= MAX_CHANNELS:
-            raise EarmarkError(f"{channels} channels are not supported; use 1 to {MAX_CHANNELS}")
-        self.rate, self.channels, self._ratio = int(rate), channels, rate / SAMPLE_RATE
-        self.input_samples = self.rate * block_samples // SAMPLE_RATE * channels
+        self.rate, self._ratio = int(rate), rate / SAMPLE_RATE
+        self.input_samples = self.rate * block_samples // SAMPLE_RATE
         self._reach = 0 if rate == SAMPLE_RATE else math.ceil(ZERO_CROSSINGS * max(self._ratio, 1))
         self._outputs = next(
             n
@@ -54,11 +51,8 @@ class Resampler:
 
     def bind(self, ops: Ops) -> Resample:
         matrix, kept = self._matrix(ops) if self._reach else None, 2 * self._reach
-        mean = np.full(self.channels, 1 / self.channels, np.float32)
 
         def resample(past: Array, block: Array) -> tuple[Array, Array]:
-            if self.channels > 1:
-                block = ops.reshape(block, (-1, self.channels)) @ mean
             if matrix is None:
                 return past, block
             samples = ops.concat((past, block))
@@ -88,12 +82,18 @@ class Resampler:
 class ResampledStream:
     """One stream through a Resampler, outside any pipeline."""
 
-    def __init__(self, resampler: Resampler) -> None:
-        self.blocks = Blocks(resampler.input_samples, resampler.channels)
+    def __init__(self, resampler: Resampler, channels: int) -> None:
+        self._blocks = Blocks(resampler.input_samples, channels)
         self._resample, self._past = resampler.in_numpy, resampler.silence()
+
+    def _resampled(self, block: Array) -> Array:
+        self._past, samples = self._resample(self._past, block)
+        return samples.copy()
 
     def __call__(self, chunk: Chunk) -> Iterator[Array]:
         """The blocks that this chunk completes."""
-        for _ in self.blocks.fill(chunk):
-            self._past, samples = self._resample(self._past, self.blocks.block)
-            yield samples.copy()
+        return map(self._resampled, self._blocks.fill(chunk))
+
+    def rest(self) -> list[Array]:
+        """At the end of the stream, the unfinished block."""
+        return [self._resampled(self._blocks.padded())] if self._blocks.waiting else []

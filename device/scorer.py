@@ -60,7 +60,7 @@ class Group(NamedTuple):
     def memory_frames(self) -> int:
         return self.model.shape.memory_frames + response.WINDOW_FRAMES + alignment.HISTORY_FRAMES + 16
 
-    def scorer(self, ops: Ops) -> "Scorer":
+    def scorer(self, ops: Ops) -> Scorer:
         return Scorer(ops, self)
 
     def named(self, values: Values) -> Values:

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from earmark.device.arguments import checked
 from earmark.device.assembly import Program
 from earmark.device.chunks import Blocks, Chunk
 from earmark.device.decision import END, SCORE, SLOT, START, VOTES
@@ -21,6 +22,7 @@ FLUSH_S = 0.64
 """Silence after the stream: enough for the longest margin, the encoder's lag and the wait for a peak."""
 WHITE_LIST_FLOOR = -0.9
 """How far the response curve may peak below its threshold, in units of the first stage's margin."""
+_SHORT = ("short_step", "short_audio", SHORT_FRAMES)
 Rates = float | Mapping[str, float]
 """False alarms an hour: for every keyword, or by name. A keyword that is not named has the default."""
 ResponseHandler = Callable[[float, Array], None]
@@ -53,23 +55,23 @@ class Spotter:
         program: Program,
         *,
         false_alarms_per_hour: Rates = DEFAULT_FALSE_ALARMS_PER_HOUR,
+        channels: int = 1,
         candidates: bool = False,
         white_list: Iterable[str] | str = (),
         on_response: ResponseHandler | None = None,
         skip_quiet: bool = True,
     ) -> None:
         self._program, self._machine = program, program.machine
-        self.names, self.sample_rate, self.channels = tuple(program.names), program.sample_rate, program.channels
+        self.names, self.sample_rate, self.channels = tuple(program.names), program.sample_rate, channels
         self.members = dict(zip(self.names, program.members, strict=True))
         self.state_bytes = program.state_bytes
         self._candidates, self._on_response = candidates, on_response
-        self._blocks = Blocks(len(self._machine.get("audio")), self.channels)
-        self.block_s = len(self._blocks.block) / self.channels / self.sample_rate
+        self._block_samples = len(self._machine.get("audio"))
+        self._blocks, self.block_s = Blocks(self._block_samples, channels), self._block_samples / self.sample_rate
         self._block_frames = round(self.block_s / FRAME_S)
-        self._short_size = len(self._blocks.block) * SHORT_FRAMES // self._block_frames
         # Whoever watches the curves wants them all, and the histogram method waits for a pause of its own.
         gated = skip_quiet and not on_response and not program.has_histograms
-        self._gate = Gate(len(self._blocks.block), self.sample_rate, self.channels) if gated else None
+        self._gate = Gate(self._block_samples, self.sample_rate) if gated else None
         self._owners = np.array(program.owners)
         self._change("teams", slice(len(self._owners)), self._owners)
         self._change("compete", 0, not candidates)
@@ -83,6 +85,7 @@ class Spotter:
         self._silence = {name: self._machine.get(name).copy() for name in program.state}
         self.reset()
 
+    @checked
     def set_rates(self, false_alarms_per_hour: Rates) -> None:
         """Change every keyword's rate, or those named, from the next block on."""
         given = false_alarms_per_hour
@@ -94,33 +97,37 @@ class Spotter:
         per_slot = np.array([self.rates[name] for name in self.names])[self._owners]
         self._change("rates", slice(len(per_slot)), np.clip(per_slot, 1e-37, 1e37))
 
+    @checked
     def switch(self, name: str, on: bool) -> None:
         """Stop or resume listening for a keyword, from the next block on."""
         self._change("switches", self._slots_of(name), on)
 
+    @checked
     def white_list(self, name: str, on: bool) -> None:
         """Widen a keyword's first stage, so that nearly every utterance of it is judged, at more CPU."""
+        self.set_floor(name, WHITE_LIST_FLOOR * on)
+
+    def set_floor(self, name: str, floor: float) -> None:
+        """How high a keyword's response curve must peak to be judged."""
         slots = self._slots_of(name)
         try:
-            self._change("floors", slots, WHITE_LIST_FLOOR * on)
+            self._change("floors", slots, floor)
         except KeyError:
             raise EarmarkError("the bundle's graphs have no white list; export it again") from None
 
     def process(self, chunk: Chunk) -> list[Detection]:
         """Take the next samples: an int16 or float array, or little-endian 16-bit bytes, of any length."""
         detections: list[Detection] = []
-        for _ in self._blocks.fill(chunk):
-            detections += self._advance(math.inf)
+        for block in self._blocks.fill(chunk):
+            detections += self._advance(block, math.inf)
         return detections
 
     def flush(self) -> list[Detection]:
         """End the stream: report a keyword that it ends on, then start again as `reset` does."""
-        block, filled = self._blocks.block, self._blocks.filled
-        last_s = self._frames * FRAME_S + filled / len(block) * self.block_s
+        last_s = self._frames * FRAME_S + self._blocks.waiting / self.sample_rate
         detections: list[Detection] = []
         while self._frames * FRAME_S < last_s + FLUSH_S - 1e-6 or self._machine.get("waiting")[0]:
-            block[filled:], filled = 0, 0
-            detections += self._advance(last_s)
+            detections += self._advance(self._blocks.padded(), last_s)
         self.reset()
         return detections
 
@@ -131,13 +138,14 @@ class Spotter:
             self._gate.reset()
         for name, value in self._silence.items():
             self._machine.set(name, value)
-        self._frames = 0
+        self._frames, self.stream = 0, object()
+        """A new object for each stream, by which a loop over this Spotter notices that another has taken it."""
 
     def twin(self) -> Self:
         """A Spotter for another stream, with these rates and switches. It shares the weights, so it is cheap."""
         twin = copy(self)
         twin._machine, twin.rates = self._machine.twin(), dict(self.rates)
-        twin._blocks = Blocks(len(self._blocks.block), self.channels)
+        twin._blocks = self._blocks.twin()
         twin._gate = copy(self._gate)
         twin.reset()
         return twin
@@ -155,15 +163,14 @@ class Spotter:
         value[where] = to
         self._machine.set(name, value)
 
-    def _advance(self, last_s: float) -> Sequence[Detection]:
-        machine, full, detections = self._machine, self._blocks.block, []
-        is_short = self._blocks.size < len(full)
-        stage, frames = ("short_step", SHORT_FRAMES) if is_short else ("step", self._block_frames)
-        blocks = self._gate.passed(full) if self._gate and not is_short else (full,)
+    def _advance(self, newest: Array, last_s: float) -> Sequence[Detection]:
+        machine, is_short, detections = self._machine, len(newest) < self._block_samples, []
+        stage, port, frames = _SHORT if is_short else ("step", "audio", self._block_frames)
+        blocks = self._gate.passed(newest) if self._gate and not is_short else (newest,)
         self._frames += (1 - len(blocks)) * frames
         for block in blocks:
             self._frames += frames
-            machine.set("audio", block)
+            machine.set(port, block)
             machine.run(stage)
             if self._on_response:
                 self._report_responses(self._on_response, frames)
@@ -174,7 +181,8 @@ class Spotter:
                     row = machine.get("detection" if fired else "candidate").tolist()
                     detections += [self._detection(row, fired, last_s)] if row[SLOT] >= 0 else []
         if blocks and self._program.hurries:
-            self._blocks.size = self._short_size if machine.get("hurry")[0] > 0 else len(full)
+            frames = SHORT_FRAMES if machine.get("hurry")[0] > 0 else self._block_frames
+            self._blocks.length = self._block_samples * frames // self._block_frames
         return detections
 
     def _verify(self) -> None:

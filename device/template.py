@@ -58,14 +58,14 @@ class Template(NamedTuple):
         lowest = -ops.top_k(-median(ops, dequantize(ops, self.copy_margins)), COPIES // 10 + 1)[0][-1:]
         return false_alarms_at(ops, lowest, self.calibration)
 
-    def stricter(self, shift: float) -> "Template":
+    def stricter(self, shift: float) -> Template:
         return self._replace(calibration=stricter(self.calibration, shift))
 
     def tables(self) -> Tables:
         return self._asdict()
 
     @classmethod
-    def from_stored(cls, model: Model, arrays: StoredArrays, prefix: str) -> "Template":
+    def from_stored(cls, model: Model, arrays: StoredArrays, prefix: str) -> Template:
         members = len(arrays.floats(f"{prefix}member_bias", -1))
         template = cls._make(
             (arrays.int8 if name in INT8_TABLES else arrays.floats)(prefix + name, *shape)

@@ -14,6 +14,7 @@ from earmark.device import spotter
 from earmark.device.client_audio import NATIVE, Converter, Format
 from earmark.device.clips import RecentAudio
 from earmark.device.errors import EarmarkError
+from earmark.device.health import Health
 from earmark.device.keyword import MAX_NAME_CHARACTERS
 from earmark.device.keyword_folder import KeywordFolder
 from earmark.device.live_stream import LiveStream
@@ -36,16 +37,17 @@ def _timestamp(data: dict[str, Any], otherwise: float) -> float:
 class _Audio:
     """From `audio-start` to `audio-stop`."""
 
-    def __init__(self, start_ms: float, keep: bool) -> None:
+    def __init__(self, start_ms: float, keep: bool, health: Health) -> None:
         self.stream, self.converter = LiveStream(), Converter(NATIVE)
         self.recent = RecentAudio(NATIVE.rate, NATIVE.channels) if keep else None
         self.chunk_ms = self.next_chunk_ms = start_ms
         self.tuned = self.detected = False
+        self._health = health
 
     def hear(self, pcm: bytes) -> list[spotter.Detection]:
         if self.recent:
             self.recent.extend(pcm)
-        return self.stream.process(pcm)
+        return self.stream.process(self._health.hear(pcm))
 
 
 class Conversation:
@@ -106,7 +108,8 @@ class Conversation:
             yield Error(text, "unknown-keyword").event()
 
     def _start(self, data: dict[str, Any]) -> _Audio:
-        self._audio = _Audio(_timestamp(data, 0), keep=self._records.clips is not None)
+        health = Health(f"{self._client}'s audio", NATIVE.rate, NATIVE.channels, self._records.complaint)
+        self._audio = _Audio(_timestamp(data, 0), self._records.clips is not None, health)
         return self._audio
 
     def _tuned(self, audio: _Audio) -> _Audio:

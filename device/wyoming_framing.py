@@ -23,7 +23,7 @@ class _Header(NamedTuple):
 def _object(text: bytearray) -> dict[str, Any]:
     try:
         parsed = json.loads(text.decode())
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         parsed = None
     if not isinstance(parsed, dict):
         raise EarmarkError(_NOT_WYOMING)

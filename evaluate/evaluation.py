@@ -17,7 +17,7 @@ from earmark.evaluate.playback import Playback
 from earmark.evaluate.results import Evaluation, result_of
 from earmark.evaluate.saved_hits import HitFile, SavedHits
 from earmark.evaluate.tally import TOLERANCE_S, Tally
-from earmark.trainer.audio import Samples
+from earmark.trainer.decoding import Samples
 from earmark.trainer.progress import Progress, quietly
 
 Systems = Mapping[str | None, Sequence[str]]

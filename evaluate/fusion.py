@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
+from earmark.device.arguments import checked
 from earmark.device.errors import EarmarkError
 from earmark.device.pipeline import DEFAULT_FALSE_ALARMS_PER_HOUR
 from earmark.device.spotter import Detection, Rates, check_false_alarms
@@ -35,6 +36,7 @@ def _seconded(own: list[Detection], others: list[Detection], weight: float) -> I
         yield replace(hit, score=weight * max(hit.score, ABSENT_SCORE) + (1 - weight) * score, votes=hit.votes + votes)
 
 
+@checked
 def fuse(
     first: Iterable[Detection],
     second: Iterable[Detection],

@@ -4,7 +4,7 @@ A few takes cannot choose a topology, so all the words that are trained together
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,19 +18,17 @@ TOPOLOGIES = tuple(Topology(states, components) for states in (20, 12, 6, 3) for
 GARBAGE = Topology(20, 2)
 VALIDATION_EVERY = 5
 
-_Item = TypeVar("_Item")
-
 
 class Sentence(NamedTuple):
     frames: Array
     garbage: Array
 
     @classmethod
-    def heard(cls, frames: Array, garbage: Garbage) -> "Sentence":
+    def heard(cls, frames: Array, garbage: Garbage) -> Sentence:
         return cls(frames, garbage.explain(frames))
 
 
-def _held_out(items: Sequence[_Item]) -> Sequence[_Item]:
+def _held_out[Item](items: Sequence[Item]) -> Sequence[Item]:
     return items[::VALIDATION_EVERY]
 
 

@@ -13,7 +13,7 @@ from earmark.device.files import Paths, each_path
 from earmark.evaluate.label_files import Label, audacity_labels, folded, is_audacity, table_labels
 from earmark.evaluate.text_files import FileFinder, caseless
 from earmark.trainer.audio import audio_files, files_under
-from earmark.trainer.keyword_folder import NEGATIVES, ROOM
+from earmark.trainer.material import NEGATIVES, ROOM
 
 NAMES_SHOWN = 8
 _FORMS = "give a folder per word, a CSV, or Audacity labels under each recording's own name"

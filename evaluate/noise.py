@@ -9,7 +9,7 @@ from earmark.device.chunks import MAX_FLOAT
 from earmark.device.errors import EarmarkError
 from earmark.device.files import StrPath
 from earmark.device.ops import Array
-from earmark.trainer.audio import PIECE_S, Samples, decode_stream
+from earmark.trainer.decoding import PIECE_S, Samples, decode_stream
 
 BLOCK_SAMPLES = 512
 MAX_NOISE_S = 600

@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable
 from operator import attrgetter
-from typing import Generic, TypeVar
 
 from earmark.device.decision import OVERLAP_FRAMES
 from earmark.device.encoder import FRAME_S
@@ -11,11 +10,10 @@ from earmark.device.spotter import Detection
 from earmark.evaluate.label_files import Label
 
 TOUCHING_S = OVERLAP_FRAMES * FRAME_S
-Stretch = TypeVar("Stretch", Detection, Label)
 _START = attrgetter("start")
 
 
-class Timeline(Generic[Stretch]):
+class Timeline[Stretch: (Detection, Label)]:
     def __init__(self, stretches: Iterable[Stretch] = ()) -> None:
         self.stretches: list[Stretch] = sorted(stretches, key=_START)
         self._longest_s = max((one.end - one.start for one in self.stretches), default=0.0)

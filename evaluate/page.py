@@ -6,15 +6,14 @@ from collections.abc import Iterable, Mapping
 from html import escape
 from itertools import cycle
 
-import numpy as np
 from numpy.typing import ArrayLike
 
+from earmark.device.chunks import as_pcm
 from earmark.device.features import SAMPLE_RATE
-from earmark.device.files import StrPath, replacing, wav_bytes
-from earmark.trainer.audio import Samples
+from earmark.device.files import StrPath, check_output, replacing, wav_bytes
+from earmark.trainer.decoding import Samples
 
-MAGIC = b"<!doctype html><!-- earmark -->"
-"""How each page starts, for `check_output`."""
+_MAGIC = b"<!doctype html><!-- earmark -->"
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
 _POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
 _STYLE = """
@@ -57,8 +56,7 @@ def _embedded(media_type: str, data: bytes) -> str:
 
 def audio_clip(samples: Samples) -> Html:
     """A player for samples at 16 kHz. It adds 43 kB a second to the page."""
-    pcm = np.round(np.clip(samples, -1, 1) * 32767).astype("<i2").tobytes()
-    return tag("audio", controls="", src=_embedded("audio/wav", wav_bytes(pcm, SAMPLE_RATE)))
+    return tag("audio", controls="", src=_embedded("audio/wav", wav_bytes(as_pcm(samples), SAMPLE_RATE)))
 
 
 def curve(lines: Mapping[str, tuple[ArrayLike, ArrayLike]], x_label: str, y_label: str, log_x: bool = False) -> Html:
@@ -84,6 +82,11 @@ def curve(lines: Mapping[str, tuple[ArrayLike, ArrayLike]], x_label: str, y_labe
     return tag("figure", image, tag("figcaption", *legend))
 
 
+def check_page_output(path: StrPath, title: str) -> None:
+    """A page replaces only an earlier one with the same title."""
+    check_output(path, _MAGIC, lambda start: tag("title", title).encode(errors="replace") in start)
+
+
 def write_page(path: StrPath, title: str, *parts: str) -> None:
     """The page runs no script and loads nothing."""
     head = tag(
@@ -97,4 +100,4 @@ def write_page(path: StrPath, title: str, *parts: str) -> None:
     page = tag("html", head, tag("body", tag("h1", title), *parts), lang="en")
     with replacing(path) as file:
         # A file's name need not be valid Unicode.
-        file.write(MAGIC + page.encode(errors="replace"))
+        file.write(_MAGIC + page.encode(errors="replace"))

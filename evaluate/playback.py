@@ -8,7 +8,7 @@ import numpy as np
 
 from earmark.device.features import SAMPLE_RATE
 from earmark.evaluate.noise import Noise, level, loudest
-from earmark.trainer.audio import Samples, SilentAudioError, decode_stream
+from earmark.trainer.decoding import Samples, SilentAudioError, decode_stream
 
 
 class Playback:

@@ -14,6 +14,7 @@ from earmark.evaluate.report import notes_on, rows_of, tables_of, title_of
 from earmark.evaluate.results import Evaluation, Measures, Result
 from earmark.evaluate.tally import UNHEARD, Mistake
 
+TITLE = "Earmark evaluation"
 CONTEXT_S, POINT_CONTEXT_S, MAX_CLIP_S = 0.5, 1.5, 6.0
 Clips = Mapping[tuple[float | None, Mistake], Html]
 """By SNR and mistake."""
@@ -79,6 +80,4 @@ def write_report(evaluation: Evaluation, path: StrPath) -> None:
         )
     if len(evaluation.results) > 1:
         parts += [tag("h2", "Side by side"), *_curves({title_of(one): one.overall for one in evaluation.results})]
-    write_page(
-        path, "Earmark evaluation", *parts, *(part for one in evaluation.results for part in _section(one, clips))
-    )
+    write_page(path, TITLE, *parts, *(part for one in evaluation.results for part in _section(one, clips)))

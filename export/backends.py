@@ -5,23 +5,19 @@ from functools import partial
 from importlib.util import find_spec
 
 from earmark.device.backend import Backend, Machine, NumpyMachine, Stages, Values
-from earmark.device.errors import EarmarkError
+from earmark.device.errors import EarmarkError, install_advice
 from earmark.export.graph import Graph
 
-_NEEDS: dict[str, list[tuple[str, ...]]] = {
-    "onnxruntime": [("onnxruntime", "onnx")],
-    "tflite": [("ai_edge_litert", "flatbuffers"), ("tflite_runtime", "flatbuffers")],
-    "numpy": [()],
-}
-"""Each back end, in order of preference, and the sets of packages that it can run on."""
-_EXTRAS = {"onnxruntime": "`export` extra", "tflite": "`litert` or `tflite` extra"}
+_NEEDS = {"tflite": ("ai_edge_litert", "flatbuffers"), "numpy": (), "onnxruntime": ("onnxruntime", "onnx")}
+"""Each back end and its packages, in order of preference. ONNX Runtime takes far more memory than the others."""
+_EXTRAS = {"onnxruntime": "export", "tflite": "tflite"}
 BACKENDS = tuple(_NEEDS)
 RUNS = {"onnx": "onnxruntime", "tflite": "tflite"}
 """The back end for each format of graph."""
 
 
 def installed() -> list[str]:
-    return [name for name, sets in _NEEDS.items() if any(all(map(find_spec, packages)) for packages in sets)]
+    return [name for name, packages in _NEEDS.items() if all(map(find_spec, packages))]
 
 
 def choose(wanted: Sequence[str]) -> str:
@@ -29,7 +25,7 @@ def choose(wanted: Sequence[str]) -> str:
     if unknown := [name for name in wanted if name not in BACKENDS]:
         raise EarmarkError(f"there is no back end {unknown[0]!r}; choose from {', '.join(BACKENDS)}")
     if not (ready := [name for name in wanted if name in installed()]):
-        raise EarmarkError(f"the {wanted[0]} back end is not installed; install Earmark's {_EXTRAS[wanted[0]]}")
+        raise EarmarkError(f"the {wanted[0]} back end is not installed; {install_advice(_EXTRAS[wanted[0]])}")
     return ready[0]
 
 

@@ -6,14 +6,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from earmark.device.bundle import MANIFEST, Bundle
+from earmark.device.bundle import MANIFEST, Bundle, recovered, set_aside
 from earmark.device.errors import EarmarkError
-from earmark.device.files import StrPath, replacing
+from earmark.device.files import StrPath, keep_permissions, replacing
+from earmark.device.locks import updating
 
 
 def check_folder(path: StrPath) -> None:
     """`path` is new, or holds nothing but an earlier bundle."""
-    target = Path(os.path.realpath(path))
+    target = Path(os.path.realpath(recovered(path)))
     if not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
         raise EarmarkError(f"{path}: its parent folder is missing or read-only; make it, or choose another path")
     if target.exists() and not target.is_dir():
@@ -30,20 +31,24 @@ def check_folder(path: StrPath) -> None:
 def replacing_folder(path: StrPath, files: Mapping[str, bytes]) -> Iterator[Path]:
     """A folder of `files`, which takes the place of `path` only if the block ends without an error."""
     target = Path(os.path.realpath(path))
-    draft, earlier = (target.parent / f".earmark-{os.urandom(6).hex()}.{kind}" for kind in ("part", "old"))
-    try:
-        for name, data in files.items():
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            with replacing(draft / name) as file:
-                file.write(data)
-        yield draft
-        if target.exists():
-            target.rename(earlier)
-        draft.rename(target)
-    except OSError as error:
-        raise EarmarkError(f"{path}: cannot be written ({error.strerror}); choose another path") from error
-    finally:
-        if earlier.exists() and not target.exists():
-            earlier.rename(target)
-        for leftover in (draft, earlier):
-            shutil.rmtree(leftover, ignore_errors=True)
+    draft, earlier = target.with_name(f".{target.name[:200]}.draft"), set_aside(target)
+    with updating(target):
+        try:
+            for leftover in (draft, earlier):
+                shutil.rmtree(leftover, ignore_errors=True)
+            draft.mkdir()
+            keep_permissions(target, draft)
+            for name, data in files.items():
+                (draft / name).parent.mkdir(exist_ok=True)
+                with replacing(draft / name, like=target / name) as file:
+                    file.write(data)
+            yield draft
+            if target.exists():
+                target.rename(earlier)
+            draft.rename(target)
+        except OSError as error:
+            raise EarmarkError(f"{path}: cannot be written ({error.strerror}); choose another path") from error
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+            if recovered(target).exists():
+                shutil.rmtree(earlier, ignore_errors=True)

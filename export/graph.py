@@ -55,7 +55,7 @@ class Graph:
         for node in self.nodes:
             yield from node.reads()
 
-    def pruned(self) -> "Graph":
+    def pruned(self) -> Graph:
         """Without the nodes and inputs that the outputs do not need."""
         needed, kept = {value.name for value in self.outputs.values()}, []
         for node in reversed(self.nodes):

@@ -37,7 +37,7 @@ class OnnxMachine:
         self._busiest = next(iter(models))
         self._allocate(values)
 
-    def twin(self) -> "OnnxMachine":
+    def twin(self) -> OnnxMachine:
         twin = copy(self)
         twin._allocate(self._sides[self._side])
         return twin

@@ -15,7 +15,7 @@ SMALL = 256
 
 
 def _operator(kind: str, function: Callable[..., Array], reflected: bool = False) -> Callable[..., Any]:
-    def method(self: "Tensor", *others: Array) -> "Tensor":
+    def method(self: Tensor, *others: Array) -> Tensor:
         return self.recorder.apply(kind, function, *((*others, self) if reflected else (self, *others)))
 
     return method
@@ -26,7 +26,7 @@ class Tensor(Value):
 
     __array_ufunc__ = None  # so that `array * tensor` comes here
 
-    def __init__(self, recorder: "Recorder", name: str, example: Array, fixed: bool = False) -> None:
+    def __init__(self, recorder: Recorder, name: str, example: Array, fixed: bool = False) -> None:
         super().__init__(name, example, fixed)
         self.recorder = recorder
 
@@ -42,7 +42,7 @@ class Tensor(Value):
     __neg__, __invert__ = _operator("Neg", np.negative), _operator("Not", np.logical_not)
     __eq__, __mod__ = _operator("Equal", np.equal), _operator("Mod", np.mod)
 
-    def __matmul__(self, other: Array) -> "Tensor":
+    def __matmul__(self, other: Array) -> Tensor:
         """Two fixed matrices in a row are multiplied once, when the graph loads."""
         x: Value = self
         matrix = self.recorder.asarray(other)
@@ -133,18 +133,12 @@ class Recorder(Ops):
             self._known[key] = output
         return output
 
-    def _widened(self, operands: list[Array]) -> list[Array]:
-        """On a 32-bit machine `np.arange` and its kind give int32, which then meets int64."""
-        if {x.dtype.name for x in operands} != {"int32", "int64"}:
-            return operands
-        return [self.astype(x, np.int64) if isinstance(x, Tensor) else x.astype(np.int64) for x in operands]
-
     def apply(self, kind: str, function: Callable[..., Array], *operands: Array, **attributes: Any) -> Tensor:
         """An operator whose operands share a type. Python numbers take the type of the arrays."""
         if kind in ("Mul", "Div") and isinstance(operands[1], int | float) and operands[1] == 1:
             return self.asarray(operands[0])
         dtype = next(x.dtype for x in operands if hasattr(x, "dtype"))
-        typed = self._widened([x if hasattr(x, "dtype") else np.array(x, dtype) for x in operands])
+        typed = [x if hasattr(x, "dtype") else np.array(x, dtype) for x in operands]
         if any(x.dtype != typed[0].dtype for x in typed):
             raise TypeError(f"{kind} of {' and '.join(x.dtype.name for x in typed)}")
         with np.errstate(all="ignore"):
@@ -155,7 +149,7 @@ class Recorder(Ops):
 
     def where(self, condition: Array, yes: Array, no: Array) -> Array:
         dtype = next((x.dtype for x in (yes, no) if hasattr(x, "dtype")), np.float32)
-        yes, no = self._widened([x if hasattr(x, "dtype") else np.array(x, dtype) for x in (yes, no)])
+        yes, no = (x if hasattr(x, "dtype") else np.array(x, dtype) for x in (yes, no))
         return self.node("Where", np.where(*map(_example, (condition, yes, no))), condition, yes, no)
 
     def astype(self, x: Array, dtype: type) -> Array:

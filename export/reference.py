@@ -1,7 +1,6 @@
 """A bundle's reference vectors, and the check that what was written agrees with Python."""
 
 import json
-import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
@@ -20,11 +19,14 @@ from earmark.device.keyword import Keyword
 from earmark.device.pipeline import DEFAULT_FALSE_ALARMS_PER_HOUR, Pipeline
 from earmark.device.spotter import Detection, Spotter
 from earmark.export.backends import RUNS, running
-from earmark.trainer.audio import at_rate, audio_files, decode
+from earmark.trainer.audio import audio_files
+from earmark.trainer.decoding import at_rate, decode
 from earmark.trainer.verdicts import Verdict
 
 VECTORS, BLOB = "reference/vectors.json", "reference/keyword.blob"
 TOLERANCE = {"seconds": 0.025, "score": 0.05}
+ANY_PEAK, LEAST_CANDIDATES = -100.0, 3
+"""The speech does not hold the user's keywords, so every peak of their curves is judged."""
 ANY_PROPOSAL = 1e30
 """A rate that accepts every proposal, for a reference keyword that the speech does not hold."""
 
@@ -37,9 +39,7 @@ class Reference(NamedTuple):
     takes: Sequence[bytes]
 
     @classmethod
-    def of(
-        cls, takes: Path, speech: Path, keywords: Sequence[Keyword], is_spoken: bool, sample_rate: int
-    ) -> "Reference":
+    def of(cls, takes: Path, speech: Path, keywords: Sequence[Keyword], is_spoken: bool, sample_rate: int) -> Reference:
         def pcm(path: Path) -> bytes:
             return as_pcm(at_rate(decode(path), sample_rate))
 
@@ -47,8 +47,10 @@ class Reference(NamedTuple):
         keywords = [replace(keyword, templates=keyword.templates[:1]) for keyword in keywords]
         return cls(keywords, rate, pcm(speech), [pcm(path) for path in audio_files(takes)])
 
-    def heard(self, program: Program, candidates: bool) -> list[Detection]:
+    def heard(self, program: Program, candidates: bool, floor: float = 0) -> list[Detection]:
         spotter = Spotter(program, false_alarms_per_hour=self.rate, candidates=candidates, skip_quiet=False)
+        for name in spotter.names if floor else ():
+            spotter.set_floor(name, floor)
         return spotter.process(self.speech) + spotter.flush()
 
     def files(self, pipeline: Pipeline, with_takes: bool) -> dict[str, bytes]:
@@ -75,12 +77,17 @@ def _agree(ours: Detection, theirs: Detection) -> bool:
 
 
 def _check_listening(bundle: Bundle, program: Program, expected: Program, reference: Reference) -> int:
-    """Rounding can tip the odd proposal or path, so a twentieth of them may differ."""
-    ours, theirs = (reference.heard(one, candidates=True) for one in (program, expected))
-    matched = sum(any(_agree(one, other) for other in ours) for one in theirs)
-    if matched < math.ceil(0.95 * max(len(ours), len(theirs))):
-        raise _disagreement(bundle, f"{matched} of {len(theirs)} candidates match, out of {len(ours)} found")
-    return matched
+    """Rounding can tip the odd peak or path, so a fifth of each keyword's may differ."""
+    found, total = [reference.heard(one, True, ANY_PEAK) for one in (program, expected)], 0
+    for name in dict.fromkeys(expected.names):
+        ours, theirs = ([one for one in side if one.keyword == name] for side in found)
+        matched = sum(any(_agree(one, other) for other in ours) for one in theirs)
+        if matched < max(0.8 * max(len(ours), len(theirs)), LEAST_CANDIDATES):
+            raise _disagreement(
+                bundle, f'for "{name}", {matched} of {len(theirs)} candidates match, of {len(ours)} found'
+            )
+        total += matched
+    return total
 
 
 def _check_enrolment(bundle: Bundle, pipeline: Pipeline, reference: Reference) -> None:
@@ -96,7 +103,9 @@ def _check_enrolment(bundle: Bundle, pipeline: Pipeline, reference: Reference) -
     # The two resample differently, so only the clear detections must be the same.
     for some, others in ((ours, theirs), (theirs, ours)):
         clear = [one for one in some if one.accepted and one.score > 2]
-        if not all(any(other.accepted and abs(one.end - other.end) < 0.2 for other in others) for one in clear):
+        if not clear or not all(
+            any(other.accepted and abs(one.end - other.end) < 0.2 for other in others) for one in clear
+        ):
             raise _disagreement(bundle, "the keyword that it enrolled finds other things")
 
 

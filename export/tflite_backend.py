@@ -1,20 +1,35 @@
-"""The `tflite` back end, on LiteRT or on its predecessor `tflite-runtime`."""
+"""The `tflite` back end, on LiteRT."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from copy import copy
-from importlib import import_module
-from importlib.util import find_spec
+
+from ai_edge_litert.interpreter import Interpreter
 
 from earmark.device.backend import Values
 from earmark.device.ops import Array
 from earmark.export.graph import NEXT
 
 
+@contextmanager
+def _without_notice() -> Iterator[None]:
+    """LiteRT announces its delegate on standard error, and has no switch for that. Its faults come as exceptions."""
+    kept = os.dup(2)
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+
+
 class _Interpreter:
     def __init__(self, model: bytes) -> None:
-        package = "ai_edge_litert" if find_spec("ai_edge_litert") else "tflite_runtime"
-        self.interpreter = import_module(f"{package}.interpreter").Interpreter(model_content=model, num_threads=1)
-        self.interpreter.allocate_tensors()
+        self.interpreter = Interpreter(model_content=model, num_threads=1)
+        with _without_notice():
+            self.interpreter.allocate_tensors()
         self.inputs = {port["name"]: port["index"] for port in self.interpreter.get_input_details()}
         self.outputs = {p["name"].removeprefix(NEXT): p["index"] for p in self.interpreter.get_output_details()}
         self.given: Values = {}
@@ -43,7 +58,7 @@ class TfliteMachine:
     def set(self, name: str, value: Array) -> None:
         self._values[name] = value.copy()
 
-    def twin(self) -> "TfliteMachine":
+    def twin(self) -> TfliteMachine:
         twin = copy(self)
         twin._values = dict(self._values)
         return twin

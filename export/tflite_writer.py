@@ -37,7 +37,7 @@ class _Model:
 
 
 class _Subgraph:
-    def __init__(self, model: _Model, once: "_Subgraph | None") -> None:
+    def __init__(self, model: _Model, once: _Subgraph | None) -> None:
         """`once` computes this subgraph's large fixed values. Without it they are computed in place."""
         self._model, self._once = model, once
         self.tensors: list[Table] = []
@@ -84,7 +84,7 @@ class _Subgraph:
         self.operator("VAR_HANDLE", [], [handle], {"kind": "VarHandleOptions", "Container": "", "SharedName": name})
         return handle
 
-    def _from_once(self, once: "_Subgraph", computed: int, like: Array) -> int:
+    def _from_once(self, once: _Subgraph, computed: int, like: Array) -> int:
         once.operator("ASSIGN_VARIABLE", [once._handle(f"v{computed}"), computed], [])
         return self._made("READ_VARIABLE", [self._handle(f"v{computed}")], like)
 

@@ -4,8 +4,9 @@ import math
 import os
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
-from typing import Any, TypeVar, get_origin
+from typing import Any, get_origin
 
+from earmark.device.arguments import checked
 from earmark.device.assembly import MAX_KEYWORDS
 from earmark.device.encoder import FRAME_S
 from earmark.device.errors import EarmarkError
@@ -14,7 +15,6 @@ from earmark.export.backends import BACKENDS
 
 FOLDER = Path(__file__).parent
 BLOCKS_MS = (40, 80, 160, 320)
-T = TypeVar("T", "Hardware", "Build", "Budget")
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Budget:
     delay_ms: float = math.inf
 
 
-def _section(kind: type[T], name: str, given: Any) -> T:
+def _section[T: (Hardware, Build, Budget)](kind: type[T], name: str, given: Any) -> T:
     types = {field.name: field.type for field in fields(kind)}
     values: dict[str, Any] = {}
     if not isinstance(given, dict):
@@ -78,11 +78,11 @@ class Profile:
     def block_frames(self) -> int:
         return round(self.build.block_ms / 1000 / FRAME_S)
 
-    def unlimited(self) -> "Profile":
+    def unlimited(self) -> Profile:
         """The same build, for measuring what may not fit."""
         return replace(self, build=replace(self.build, templates=MAX_KEYWORDS), listening=Budget())
 
-    def without_delay(self) -> "Profile":
+    def without_delay(self) -> Profile:
         """For the histogram method, which waits for a pause however fast the device is."""
         return replace(self, listening=replace(self.listening, delay_ms=math.inf))
 
@@ -95,7 +95,7 @@ class Profile:
         return asdict(self, dict_factory=finite)
 
     @classmethod
-    def from_data(cls, data: dict[str, Any]) -> "Profile":
+    def from_data(cls, data: dict[str, Any]) -> Profile:
         if unknown := [key for key in data if key not in {field.name for field in fields(cls)}]:
             raise ValueError(f"`{unknown[0]}` is unknown; the sections are hardware, build, listening and enrolment")
         build = _section(Build, "build", data.get("build", {}))
@@ -109,7 +109,8 @@ class Profile:
         return cls(str(data["name"]), _section(Hardware, "hardware", data.get("hardware", {})), build, *budgets)
 
     @classmethod
-    def load(cls, given: "Profile | StrPath") -> "Profile":
+    @checked
+    def load(cls, given: Profile | StrPath) -> Profile:
         """A bundled profile by name, or a TOML file."""
         if isinstance(given, Profile):
             return given

@@ -7,7 +7,7 @@ import numpy as np
 
 from earmark.device.chunks import as_pcm
 from earmark.device.features import SAMPLE_RATE
-from earmark.trainer.audio import at_rate, decode
+from earmark.trainer.decoding import at_rate, decode
 
 PACES = (1.0, 0.9, 1.12)
 """The speech is played at each, so that a keyword that it does not hold still finds something to propose."""

@@ -17,7 +17,7 @@ class Host(NamedTuple):
     model: str
 
     @classmethod
-    def here(cls) -> "Host":
+    def here(cls) -> Host:
         board, processors = Path("/proc/device-tree/model"), Path("/proc/cpuinfo")
         if board.exists():
             model = board.read_text(errors="replace").strip("\0\n")
@@ -49,12 +49,12 @@ def _doubts(profile: Profile, host: Host, backend: str | None) -> dict[str, str]
 def judged(
     profile: Profile, figures: Mapping[str, float], host: Host, backend: str | None, enrolment: bool
 ) -> dict[str, dict[str, Any]]:
-    """`backend` is None where the profile's choice of it does not apply."""
+    """`backend` is None where the profile's choice of it does not apply. What is over here fails anywhere."""
     doubts, budgets = _doubts(profile, host, backend), {}
     for name in (name for name in KINDS if name in figures):
         allowed = limit(profile, name, enrolment)
         budgets[name] = {
-            "verdict": "unverified" if name in doubts else "pass" if figures[name] <= allowed else "fail",
+            "verdict": "fail" if figures[name] > allowed else "unverified" if name in doubts else "pass",
             "measured": figures[name],
             "limit": None if allowed == math.inf else allowed,
             "unit": KINDS[name].unit,

@@ -12,8 +12,8 @@ from pathlib import Path
 
 DEVELOPMENT = tomllib.loads(Path(__file__).with_name("development-speakers.toml").read_text())
 RESERVED_NOISE = {"city", "train", "coffee-shop", "rain"}
-LEFT_OUT_LANGUAGES = {"it", "en", "en_GB", "en_US"}
-"""Italian is kept for development, and there is English enough."""
+SHARE_ALIKE_NOISE = {"pink-noise", "white-noise"}
+DEVELOPMENT_LANGUAGE = "it"
 NOT_SPEECH = re.compile("silence|beep|tone|monkeys")
 
 
@@ -37,53 +37,65 @@ def speech_commands(root: Path, development: bool = False) -> list[Path]:
     return [f for f in files if (command_speaker(f) in DEVELOPMENT["speech_commands"]) == development]
 
 
-def asterisk(root: Path, development: bool = False) -> list[Path]:
+def asterisk_italian(root: Path) -> list[Path]:
+    """For development only: the prompts are share-alike."""
     sounds = root / "debian/usr/share/asterisk/sounds"
-    voices = [v for v in sorted(sounds.glob("*_*_*")) if (v.name in DEVELOPMENT["asterisk"]) == development]
-    return [f for v in voices for f in sorted(v.rglob("*.g722")) if not NOT_SPEECH.search(str(f.relative_to(v)))]
+    files = (file for voice in DEVELOPMENT["asterisk"] for file in sorted((sounds / voice).rglob("*.g722")))
+    return [file for file in files if not NOT_SPEECH.search(str(file.relative_to(sounds)))]
 
 
-def games(root: Path) -> list[Path]:
-    """Words, syllables and lines that Debian's games speak, in some thirty languages."""
-    share = root / "debian/usr/share"
-    words = [*share.glob("ktuberling/sounds/*/*.*"), *share.glob("klettres/*/*/*.ogg")]
-    words = [f for f in words if not any(part == "it" or "@" in part for part in f.relative_to(share).parts)]
-    # These two have hours from few voices, so a part of each is enough.
-    stamps = sorted(f for f in share.glob("tuxpaint/stamps/**/*_desc_*.ogg") if not f.stem.endswith("_it"))[::2]
-    lines = sorted(f for language in ("cs", "nl") for f in share.glob(f"games/fillets-ng/sound/*/{language}/*.ogg"))
-    return sorted(words) + stamps + lines[::2]
+def _matching(root: Path, *patterns: str) -> list[Path]:
+    return [file for pattern in patterns for file in sorted(root.glob(pattern))]
+
+
+def words_alone(root: Path) -> list[Path]:
+    """Parts of Speech Commands' training set, by about a thousand more speakers. A clip that two hold counts once."""
+    copies = ("isolated-speech-commands", "SpeechCommandClassifier", "speech-commands-recognition")
+    files = {(f.parent.name, f.name): f for f in _matching(root, *(f"{copy}/**/*_nohash_*.wav" for copy in copies))}
+    return [file for file in files.values() if command_speaker(file) not in DEVELOPMENT["speech_commands"]]
+
+
+def acted_lines(root: Path) -> list[Path]:
+    return _matching(root, "voice-emotion-analysis/wav/*.wav")
+
+
+def small_languages(root: Path) -> list[Path]:
+    """Common Voice in Twi, Uzbek and Spanish."""
+    folders = ("audio-for-Twi-TTS/clips", "transcription_training/dataset/*", "Common-voice-spanish")
+    return _matching(root, *(f"{folder}/*.mp3" for folder in folders))
 
 
 def world_sentences(root: Path) -> list[Path]:
-    """Over 2,000 speakers of some 50 languages. A part is enough of the corpora that have only one."""
-    common_voice = root.glob("rsample-100-cv-corpus-6.1-2020-12-11/*/clips/*.mp3")
-    parts = {"mychinesemultipa/zh-CN/clips/*.mp3": 10, "SR/clips/*.mp3": 4, "msc/audio/*.webm": 2}
-    others = [file for pattern, step in parts.items() for file in sorted(root.glob(pattern))[::step]]
-    return sorted(f for f in common_voice if f.parts[-3] not in LEFT_OUT_LANGUAGES) + others
+    """Over 2,000 speakers of some 50 languages."""
+    files = root.glob("rsample-100-cv-corpus-6.1-2020-12-11/*/clips/*.mp3")
+    return sorted(f for f in files if f.parts[-3] != DEVELOPMENT_LANGUAGE)
 
 
-def world_words(root: Path) -> list[Path]:
-    """Mostly words said alone, in some 40 languages."""
-    files = sorted(root.glob("GCompris-voices/**/*.ogg"))
-    return [f for f in files if not LEFT_OUT_LANGUAGES & set(f.relative_to(root).parts)][::2]
+def common_voice(root: Path) -> list[Path]:
+    """Hours each of English, Mandarin and Persian."""
+    return _matching(root, "whisper/dataset/clips/*.mp3", "mychinesemultipa/zh-CN/clips/*.mp3", "SR/clips/*.mp3")
+
+
+def few_phrases(root: Path) -> list[Path]:
+    return _matching(root, "an4/wav/*/*/*.wav", "speech-to-intent-benchmark/data/speech/clean/*")
 
 
 def training_speech(root: Path) -> list[Path]:
-    others = sorted([*root.glob("an4/wav/*/*/*.wav"), *root.glob("speech-to-intent-benchmark/data/speech/clean/*")])
-    kinds = (librispeech, speechocean, speech_commands, asterisk, games, world_sentences, world_words)
-    return [file for kind in kinds for file in kind(root)] + others
+    sentences = (librispeech, speechocean, world_sentences, small_languages, common_voice, acted_lines, few_phrases)
+    return [file for kind in (*sentences, speech_commands, words_alone) for file in kind(root)]
 
 
 def bank_speech(root: Path) -> list[Path]:
     """Many voices and many different words. Corpora that repeat a few would teach a keyword to reject itself."""
-    english = librispeech(root)[::4] + speechocean(root)[::2]
-    return english + asterisk(root)[::10] + games(root)[::9] + world_sentences(root)[::14] + world_words(root)[::8]
+    return librispeech(root)[::6] + speechocean(root)[::3] + world_sentences(root)[::4] + common_voice(root)[::40]
 
 
 def training_noise(root: Path) -> list[Path]:
-    blanket = [f for f in root.glob("blanket/data/resources/sounds/*.ogg") if f.stem not in RESERVED_NOISE]
-    moodist = root.glob("moodist/public/sounds/*/*.mp3")
-    return sorted([*blanket, *moodist, *root.glob("ESC-10/*/*.ogg"), *root.glob("debian/usr/share/asterisk/moh/*")])
+    blanket = root.glob("blanket/data/resources/sounds/*.ogg")
+    allowed = [f for f in blanket if f.stem not in RESERVED_NOISE | SHARE_ALIKE_NOISE]
+    return sorted(allowed) + _matching(
+        root, "moodist/public/sounds/*/*.mp3", "ESC-10/*/*.ogg", "geogram/sounds/*/*.mp3"
+    )
 
 
 def main(root: Path, out: Path) -> None:

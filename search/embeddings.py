@@ -11,9 +11,9 @@ from earmark.device.model import Model, Network
 from earmark.device.ops import NUMPY, Array
 from earmark.search.method import Encoder, Method
 from earmark.search.warping import Subsequence
-from earmark.trainer.audio import Samples
 from earmark.trainer.base import Base
 from earmark.trainer.calibration import LOW_RANKS, TRIALS_PER_HOUR, calibrate
+from earmark.trainer.decoding import Samples
 from earmark.trainer.negatives import encoded_stream
 from earmark.trainer.reel import PIECE_FRAMES
 from earmark.trainer.template import average

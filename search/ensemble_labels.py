@@ -15,7 +15,7 @@ from earmark.search.improve_learning import Learner
 from earmark.search.improve_matches import best_scores, encode
 from earmark.search.segment_features import WINDOWS_S
 from earmark.search.segments import Segment, middle_segment
-from earmark.trainer.audio import Samples
+from earmark.trainer.decoding import Samples
 
 FOLDS, MIN_TAKES = 3, 2
 POSITIVES = 60

@@ -6,7 +6,7 @@ import numpy as np
 
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.files import StrPath
-from earmark.trainer.audio import Samples, decode_stream
+from earmark.trainer.decoding import Samples, decode_stream
 
 
 def excerpts(file: StrPath, spans_s: Iterable[tuple[float, float]]) -> Iterator[Samples]:

@@ -20,7 +20,7 @@ class Hit:
     score: float
     """-log10 of how many times an hour speech without the word matches as well."""
 
-    def overlaps(self, other: "Hit") -> bool:
+    def overlaps(self, other: Hit) -> bool:
         shared = min(self.end, other.end) - max(self.start, other.start)
         return self.file == other.file and shared > OVERLAP_SHARE * min(self.end - self.start, other.end - other.start)
 

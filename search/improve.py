@@ -1,13 +1,14 @@
 """`improve`: label what is like a keyword in unlabelled audio, and learn the keyword again from that."""
 
-import hashlib
 import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from earmark.device.arguments import checked
 from earmark.device.assembly import loaded
+from earmark.device.channels import only_channel
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.files import StrPath
@@ -18,10 +19,11 @@ from earmark.search.improve_clips import Block, Label, Labelled, blocks
 from earmark.search.improve_labels import label_candidates
 from earmark.search.improve_learning import Learner
 from earmark.search.improve_matches import candidates, encode_blocks
-from earmark.search.improve_review import Review
-from earmark.trainer.audio import Source, Sources, audio_files, each_source, streams
+from earmark.search.improve_review import Review, read_clip
+from earmark.trainer.audio import Source, Sources, audio_files, digest, each_source, streams
 from earmark.trainer.base import Base
-from earmark.trainer.keyword_folder import Material, Voices, gather
+from earmark.trainer.enrolment import with_settings
+from earmark.trainer.material import Material, Settings, Voices, gather
 from earmark.trainer.progress import Progress, quietly
 from earmark.trainer.room import calibrate
 from earmark.trainer.takes import read_takes
@@ -51,10 +53,7 @@ def _paths(sources: Iterable[Source]) -> list[StrPath]:
 
 def _content(file: Path) -> bytes | Path:
     """Equal for copies of a file. A pipe can be read only once, and the decoder names what cannot be read at all."""
-    if not (file.is_file() and os.access(file, os.R_OK)):
-        return file
-    with open(file, "rb") as stream:
-        return hashlib.file_digest(stream, "sha256").digest()
+    return digest(file) if file.is_file() and os.access(file, os.R_OK) else file
 
 
 def _unheard(unlabelled: Sources, known: Iterable[Source], review: StrPath | None) -> list[Source]:
@@ -100,13 +99,6 @@ class _Audio:
         self._progress("searching", 1)
 
 
-def _material(takes: Voices, negatives: Sources, room: Sources, review: StrPath | None) -> Material:
-    homes = [] if isinstance(takes, Mapping) else each_source(takes)
-    if review and any(is_under(review, home) for home in _paths(homes)):
-        raise EarmarkError(f"{review}: lies among the takes, so its clips would count as takes; give --review DIR")
-    return gather(takes if isinstance(takes, Mapping) else homes, negatives, room)
-
-
 def _in_room(keyword: Keyword, room: list[Source], rate: int) -> Keyword:
     """Its fit to the room is made again, unless that rested on more audio than was kept."""
     refitted = calibrate(keyword, room, sample_rate=rate) if room else keyword
@@ -127,6 +119,7 @@ def _advise(improvement: Improvement) -> None:
         )
 
 
+@checked
 def improve(
     keyword: Keyword | StrPath,
     takes: Voices,
@@ -146,10 +139,42 @@ def improve(
 
     It writes only clips, in the folder `review`, where corrections are made. docs/improve.md has the details.
     """
+    homes = [] if isinstance(takes, Mapping) else each_source(takes)
+    check_review(review, _paths(homes))
+    material = with_settings(
+        gather(takes if isinstance(takes, Mapping) else homes, negatives, room), Settings(base=base)
+    )
+    with only_channel(material.settings.channel):
+        return improved(loaded(keyword)[0], material, unlabelled, review, held_out, method, vote, sample_rate, progress)
+
+
+def check_review(review: StrPath | None, takes: Iterable[StrPath]) -> None:
+    if review and any(is_under(review, home) for home in takes):
+        raise EarmarkError(f"{review}: lies among the takes, so its clips would count as takes; give --review DIR")
+
+
+def with_kept_lessons(keyword: Keyword, material: Material) -> Keyword:
+    """A keyword that was enrolled again, taught once more what `improve` had taught it."""
+    clips = [read_clip(file, Label(file.parent.name)) for file in map(Path, _paths(material.improved))]
+    learner = Learner(keyword, material.settings.base, material, SAMPLE_RATE)
+    return _in_room(learner.relearnt(list(learner.lessons(clips))), material.room, SAMPLE_RATE)
+
+
+def improved(
+    given: Keyword,
+    material: Material,
+    unlabelled: Sources,
+    review: StrPath | None,
+    held_out: Sources,
+    method: str,
+    vote: str,
+    sample_rate: int,
+    progress: Progress,
+) -> Improvement:
     for what, chosen, choices in (("method", method, METHODS), ("vote", vote, VOTES)):
         if chosen not in choices:
             raise EarmarkError(f"there is no {what} {chosen!r}; choose from {', '.join(choices)}")
-    (given,), material, held_out = loaded(keyword), _material(takes, negatives, room, review), each_source(held_out)
+    held_out = each_source(held_out)
     known = [
         *(take for own in material.voices.values() for take in own),
         *material.negatives,
@@ -158,7 +183,7 @@ def improve(
     ]
     audio = _Audio(_unheard(unlabelled, known, review), sample_rate, progress)
     folder = Review(review, given.name) if review else None
-    learner = Learner(given, base, material, sample_rate)
+    learner = Learner(given, material.settings.base, material, sample_rate)
     tests = read_takes(learner.network.front, held_out, sample_rate) if held_out else []
 
     corrections = [one for one in folder.clips if one.by_user and one.label != Label.UNSURE] if folder else []
@@ -174,10 +199,10 @@ def improve(
     new_clips, clips = (folder.add(clips), folder.clips) if folder else (len(clips), clips)
 
     lessons = list(learner.lessons(clips))
-    improved, check = learner.relearnt(lessons), None
-    if changed := improved is not given:
-        improved = _in_room(improved, material.room, sample_rate)
-        check = check_on(learner, improved, tests) if tests else check_by_leaving_out(learner, lessons, progress)
-    improvement = Improvement(improved, changed, clips, new_clips, check, classifier)
+    keyword, check = learner.relearnt(lessons), None
+    if changed := keyword is not given:
+        keyword = _in_room(keyword, material.room, sample_rate)
+        check = check_on(learner, keyword, tests) if tests else check_by_leaving_out(learner, lessons, progress)
+    improvement = Improvement(keyword, changed, clips, new_clips, check, classifier)
     _advise(improvement)
     return improvement

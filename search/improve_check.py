@@ -1,13 +1,12 @@
 """Whether the labelled clips helped, on takes that were not learnt from."""
 
-import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from earmark.device.keyword import Keyword
-from earmark.device.pipeline import DEFAULT_FALSE_ALARMS_PER_HOUR
+from earmark.device.pipeline import DEFAULT_SCORE
 from earmark.device.template import Template
 from earmark.search.improve_learning import Learner, Lesson
 from earmark.search.improve_matches import best_in_each, encode
@@ -39,7 +38,7 @@ def _check(learner: Learner, rounds: Iterable[tuple[Recording, Sequence[Template
         trials = [encode(learner.network, take.samples), *learner.copies_of(take.samples, TRIALS_EACH - 1, random)]
         for templates in keywords:
             matches = (best_in_each(learner.network, template, trials) for template in templates)
-            heard = [one.proposed & (one.scores >= -math.log10(DEFAULT_FALSE_ALARMS_PER_HOUR)) for one in matches]
+            heard = [one.proposed & (one.scores >= DEFAULT_SCORE) for one in matches]
             missed.append(int((~np.any(heard, 0)).sum()))
     takes = len(missed) // 2
     return Check(takes, takes * TRIALS_EACH, sum(missed[::2]), sum(missed[1::2]))

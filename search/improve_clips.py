@@ -5,13 +5,13 @@ import heapq
 from collections.abc import Container, Iterable, Iterator
 from enum import StrEnum
 from itertools import count
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from earmark.device.chunks import as_float, as_pcm
 from earmark.device.features import SAMPLE_RATE
-from earmark.trainer.audio import SILENT_RMS, Samples
+from earmark.trainer.decoding import SILENT_RMS, Samples
 
 BLOCK_S, OVERLAP_S = 120, 5
 LEAD_S, TAIL_S = 0.6, 0.4
@@ -21,8 +21,6 @@ CELL_SAMPLES = SAMPLE_RATE // 5
 
 MOST_OCCURRENCES, MOST_OTHERS, MOST_UNSURE = 80, 80, 30
 """Of the clips that one run labels."""
-
-Item = TypeVar("Item")
 
 
 class Label(StrEnum):
@@ -100,7 +98,7 @@ def blocks(source: str, pieces: Iterable[Samples]) -> Iterator[Block]:
         yield Block(source, start_s, np.concatenate(held), is_last=True)
 
 
-class Best(Generic[Item]):
+class Best[Item]:
     """Keeps the items with the highest scores, as they go by."""
 
     def __init__(self, most: int) -> None:

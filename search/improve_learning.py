@@ -13,22 +13,21 @@ from earmark.device.features import SAMPLE_RATE
 from earmark.device.files import StrPath
 from earmark.device.int8 import unit_int8
 from earmark.device.keyword import Keyword
-from earmark.device.model import Network
 from earmark.device.ops import NUMPY, Array
 from earmark.device.template import Template
 from earmark.search.improve_clips import Label, Labelled
 from earmark.search.improve_matches import best_in_each, best_scores, encode, paths_of, reel_of
-from earmark.trainer.audio import Samples
+from earmark.trainer.aligned_enrolment import AlignedEnroller, check_negatives, take_reports
 from earmark.trainer.base import Base
 from earmark.trainer.copies import Copies, Words, draw_batches
-from earmark.trainer.enrolment import check_negatives, take_reports
+from earmark.trainer.decoding import Samples
 from earmark.trainer.family import sharing_false_alarms
-from earmark.trainer.keyword_folder import Material
 from earmark.trainer.learning import Found, Learnt, learn
+from earmark.trainer.material import Material
 from earmark.trainer.negatives import Negative, encode_negatives, joined, padded
 from earmark.trainer.reel import Reel
-from earmark.trainer.takes import Recording, read_takes
-from earmark.trainer.words import PAUSE_HOPS, clip_frames, words_in
+from earmark.trainer.takes import Recording
+from earmark.trainer.words import PAUSE_HOPS, clip_frames
 
 COPIES_EACH, MOST_COPIES = 4, 400
 """Each occurrence is also learnt in other rooms and noise."""
@@ -43,6 +42,7 @@ class Voice(NamedTuple):
     words: Words
     template: Template
     """The one of the given keyword's that hears these takes best."""
+    rivals: list[Negative]
 
 
 class Lesson(NamedTuple):
@@ -69,10 +69,11 @@ class Learner:
                 f"{keyword.name}: has {len(self.templates)} voices, and the takes have {len(material.voices)}; "
                 "give everyone's takes, in a subfolder a person"
             )
-        self.keyword, self._base, self.network = keyword, base, Network(NUMPY, model)
-        self.voices = [self._voice(read_takes(model.front, own, rate)) for own in material.voices.values()]
-        self._negatives = encode_negatives(self.network, base, material.negatives, rate)
-        self._negative_count = len(material.negatives)
+        self._enroller = enroller = AlignedEnroller(base, rate, keyword.in_sentences)
+        self.keyword, self._base, self.network = keyword, base, enroller.network
+        self._negatives, rivals = enroller.negatives(material.negatives), enroller.rivals(material)
+        self.voices = [self._voice(enroller.takes(own), rivals) for own in material.voices.values()]
+        self._negative_count = len(material.negatives) + len(rivals)
         if self._negative_count < keyword.negatives:
             _log.warning(
                 "%s: was enrolled against %d negatives, and only %d are at hand; give the rest, or the takes of the "
@@ -80,15 +81,15 @@ class Learner:
                 *(keyword.name, keyword.negatives, self._negative_count),
             )
 
-    def _voice(self, takes: list[Recording]) -> Voice:
+    def _voice(self, takes: list[Recording], rivals: list[Negative]) -> Voice:
         encoded = [encode(self.network, take.samples) for take in takes]
         scores = np.median(best_scores(self.network, self.templates, encoded), 1)
         if scores.max() < UNLIKE_SCORE:
             raise EarmarkError(
                 f'{takes[0].label} and the rest: do not sound like "{self.keyword.name}"; give its own takes'
             )
-        words = words_in(self.network, [take.samples for take in takes], self.keyword.in_sentences)
-        return Voice(takes, encoded, words, self.templates[scores.argmax()])
+        rivals = self._enroller.voice(self.keyword.name, takes, [], rivals)[1] if rivals else []
+        return Voice(takes, encoded, self._enroller.words(takes), self.templates[scores.argmax()], rivals)
 
     def copies_of(self, samples: Samples, count: int, random: np.random.Generator) -> list[Array]:
         """Encoded in other rooms and noise, each after a pause of `PAUSE_HOPS`."""
@@ -130,7 +131,10 @@ class Learner:
             yield Lesson(found, corrections)
 
     def learnt(self, voice: Voice, lesson: Lesson, without_take: int = -1) -> Learnt:
-        present, unwanted = np.arange(len(voice.takes)) != without_take, joined(self._negatives + lesson.corrections)
+        present, unwanted = (
+            np.arange(len(voice.takes)) != without_take,
+            joined(self._negatives + voice.rivals + lesson.corrections),
+        )
         return learn(self.network, self._base, voice.words, present, unwanted, self.keyword.members, lesson.found)
 
     def relearnt(self, lessons: Sequence[Lesson]) -> Keyword:
@@ -139,7 +143,7 @@ class Learner:
             return self.keyword
         voices = []
         for voice, lesson in zip(self.voices, lessons, strict=True):
-            learnt, negatives = self.learnt(voice, lesson), self._negatives + lesson.corrections
+            learnt, negatives = self.learnt(voice, lesson), self._negatives + voice.rivals + lesson.corrections
             # A correction sounds like the keyword, or it would not have been needed.
             check_negatives(learnt, negatives, len(self._negatives))
             voices.append(learnt)

@@ -13,9 +13,9 @@ from earmark.device.model import Network
 from earmark.device.ops import NUMPY, Array
 from earmark.device.template import Template
 from earmark.search.improve_clips import Best, Block, Clip
-from earmark.trainer.audio import PIECE_S, Samples
+from earmark.trainer.decoding import Samples
 from earmark.trainer.learning import features_at, median_scores, proposer_of
-from earmark.trainer.negatives import encoded_stream
+from earmark.trainer.negatives import embeddings
 from earmark.trainer.reel import Reel
 
 CANDIDATES = 300
@@ -33,7 +33,7 @@ class Matches(NamedTuple):
     proposed: Array
     """Whether the first stage would let it through."""
 
-    def at(self, rows: Array) -> "Matches":
+    def at(self, rows: Array) -> Matches:
         return Matches(*(column[rows] for column in self))
 
 
@@ -45,9 +45,7 @@ class Span(NamedTuple):
 
 def encode(network: Network, samples: Samples) -> Array:
     """The embeddings of a recording and of a pause after it, in steps of `UNIT_STEP`."""
-    step = PIECE_S * SAMPLE_RATE
-    pieces = (samples[start : start + step] for start in range(0, len(samples), step))
-    return unit_int8(NUMPY, np.concatenate(list(encoded_stream(network, pieces))))
+    return unit_int8(NUMPY, embeddings(network, samples))
 
 
 def encode_blocks(network: Network, blocks: Iterable[Block]) -> Iterator[tuple[Block, Reel]]:

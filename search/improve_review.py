@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,8 @@ from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.files import StrPath, file_stem, read_bytes, replacing, wav_bytes
 from earmark.search.improve_clips import Label, Labelled, cut_whole
-from earmark.trainer.audio import PIECE_S, decode_stream, files_under
+from earmark.trainer.audio import files_under, whole, within
+from earmark.trainer.decoding import PIECE_S, decode_stream
 
 LEDGER = "labels.json"
 MAX_CLIPS, MAX_LEDGER_BYTES = 1000, 100_000_000
@@ -20,6 +21,12 @@ MAX_CLIPS, MAX_LEDGER_BYTES = 1000, 100_000_000
 def _prefix(label: Label) -> str:
     """A clip is the model's while its name and its folder agree."""
     return f"model-{label}-"
+
+
+def read_clip(file: Path, label: Label) -> Labelled:
+    complaint = f"{file}: is longer than {PIECE_S} s; cut it to one word and the sound around it"
+    samples = whole(within(decode_stream(file), PIECE_S, complaint))
+    return Labelled(cut_whole(str(file), samples), label, not file.name.startswith(_prefix(label)))
 
 
 class Review:
@@ -61,11 +68,7 @@ class Review:
     def _read(self, label: Label) -> Iterator[Labelled]:
         if len(files := files_under(self.folder / label)) > MAX_CLIPS:
             raise EarmarkError(f"{self.folder / label}: holds more than {MAX_CLIPS} clips; delete some")
-        for file in files:
-            samples, *more = islice(decode_stream(file), 2)
-            if more:
-                raise EarmarkError(f"{file}: is longer than {PIECE_S} s; cut it to one word and the sound around it")
-            yield Labelled(cut_whole(str(file), samples), label, not file.name.startswith(_prefix(label)))
+        return (read_clip(file, label) for file in files)
 
     def _clips(self) -> list[Labelled]:
         """A clip that was copied to another folder, and not moved, is a correction all the same."""

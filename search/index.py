@@ -34,6 +34,7 @@ class Index:
     model_id: str | None
     batches: tuple[Batch, ...] = field(repr=False, default=())
     finished: bool = False
+    channel: int | None = None
 
     @property
     def hours(self) -> float:
@@ -71,10 +72,10 @@ class Index:
 
     def save(self) -> None:
         header = {"method": self.method, "model": self.model_id, "finished": self.finished, "batches": self.batches}
-        CONTENTS_FILE.write(self.folder / CONTENTS, header, {})
+        CONTENTS_FILE.write(self.folder / CONTENTS, header | {"channel": self.channel}, {})
 
     @classmethod
-    def load(cls, folder: StrPath) -> "Index":
+    def load(cls, folder: StrPath) -> Index:
         def batch(
             name: str, recordings: list[tuple[str, int, int]], shards: int, seconds: float, faults: Header
         ) -> Batch:
@@ -82,9 +83,16 @@ class Index:
                 raise ValueError("a batch is out of range")
             return Batch(name, [Recording(*one) for one in recordings], int(shards), seconds, dict(faults))
 
-        def build(header: Header, _: StoredArrays) -> "Index":
+        def build(header: Header, _: StoredArrays) -> Index:
             check_method(str(header["method"]))
             batches = tuple(batch(*one) for one in header["batches"])
-            return cls(Path(folder).absolute(), header["method"], header["model"], batches, header["finished"])
+            return cls(
+                Path(folder).absolute(),
+                header["method"],
+                header["model"],
+                batches,
+                header["finished"],
+                header.get("channel"),
+            )
 
         return CONTENTS_FILE.read(Path(folder) / CONTENTS, build)

@@ -2,22 +2,24 @@
 
 import logging
 import os
-import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from earmark.device.arguments import checked
+from earmark.device.channels import chosen_channel
 from earmark.device.encoder import FRAME_S
 from earmark.device.errors import EarmarkError
 from earmark.device.files import Paths, StrPath, each_path
+from earmark.device.locks import holding
 from earmark.search import embeddings, posteriorgram
 from earmark.search.index import BASE, CONTENTS, LOCK, MIXTURE, Index, check_method, is_index
-from earmark.search.shards import SUFFIX, Batch, Recording, encode_batch, read_shard
+from earmark.search.shards import SUFFIX, Batch, Recording, encode_batch, read_shard, salvaged
 from earmark.search.workers import Workers, workers
 from earmark.trainer.audio import audio_files
 from earmark.trainer.base import Base
@@ -75,7 +77,6 @@ def _is_ours(path: Path) -> bool:
 
 @contextmanager
 def _held(folder: Path) -> Iterator[None]:
-    """One writer at a time. SQLite's lock works on every system, and ends with the process however that ends."""
     try:
         # A first run that is stopped at once leaves only the lock and the base.
         started = (folder / LOCK).exists()
@@ -86,32 +87,42 @@ def _held(folder: Path) -> Iterator[None]:
         raise EarmarkError(f"{folder}: cannot be made an index ({error.strerror}); choose another path") from error
     if not os.access(folder, os.W_OK):
         raise EarmarkError(f"{folder}: is read-only; choose another path")
-    with closing(sqlite3.connect(folder / LOCK, timeout=0)) as lock:
-        try:
-            lock.execute("pragma journal_mode = off")
-            lock.execute("begin exclusive")
-        except sqlite3.Error as error:
-            raise EarmarkError(f"{folder}: cannot be updated ({error}); wait for any other `earmark index`") from error
+    with holding(folder / LOCK, folder):
         yield
 
 
 def _started(folder: Path, method: str | None, base: Base | None) -> Index:
     if is_index(folder):
         (index := Index.load(folder)).check_made_with(method, base)
+        if chosen_channel.get() not in (None, index.channel):
+            raise EarmarkError(f"{folder}: was not made of that channel; leave out --channel, or make another index")
         return index
     if method == posteriorgram.NAME:
-        return Index(folder, method, None)
+        return Index(folder, method, None, channel=chosen_channel.get())
     (base := Base.given(base)).save(folder / BASE)
-    return Index(folder, embeddings.NAME, base.model.id)
+    return Index(folder, embeddings.NAME, base.model.id, channel=chosen_channel.get())
 
 
-def _is_sound(folder: Path, batch: Batch) -> bool:
-    if any(Recording.at(recording.file) != recording for recording in batch.recordings):
-        return False
-    try:
-        return all(read_shard(path) for path in batch.paths(folder))
-    except EarmarkError:
-        return False
+def _kept(before: Index, wanted: Collection[Recording], forget_missing: bool) -> Iterator[Batch]:
+    """What need not be encoded again. A recording that is missing may be on a disk that is away, so it stays."""
+    moved = {(one.size, one.modified_ns) for one in set(wanted).difference(before.recordings)}
+    for batch in before.batches:
+        now = {recording: Recording.at(recording.file) for recording in batch.recordings}
+        missing = [one for one in now if not now[one]]
+        away = [one for one in missing if not forget_missing and (one.size, one.modified_ns) not in moved]
+        try:
+            for path in batch.paths(before.folder):
+                read_shard(path)
+        except EarmarkError:
+            away = []
+        else:
+            if all(found == one or one in away for one, found in now.items()):
+                yield batch
+            elif away:
+                yield salvaged(before.folder, batch, away)
+        for one in missing:
+            fate = "it stays in the index until `index --forget-missing`" if one in away else "it has left the index"
+            warn(f"{one.file}: is missing; {fate}")
 
 
 def _jobs(recordings: list[Recording]) -> list[tuple[str, list[Recording]]]:
@@ -135,7 +146,7 @@ def _encoded(index: Index, recordings: list[Recording], pool: Workers, progress:
     )
     jobs, total, done, files = dict(_jobs(recordings)), sum(one.size + 1 for one in recordings), 0, 0
     progress("indexing", 0, f"0 of {len(recordings)} files")
-    for batch in pool.run(partial(encode_batch, index.folder, *encoding), list(jobs.items())):
+    for batch in pool.run(partial(encode_batch, index.folder, *encoding, index.channel), list(jobs.items())):
         yield batch
         done, files = done + sum(one.size + 1 for one in jobs[batch.name]), files + len(jobs[batch.name])
         progress("indexing", done / total, f"{files} of {len(recordings)} files")
@@ -176,18 +187,19 @@ def _sweep(index: Index) -> None:
 
 def update(
     folder: StrPath,
-    wanted: Iterable[Recording],
+    wanted: Collection[Recording],
     method: str | None,
     base: Base | None,
     pool: Workers,
     progress: Progress,
     on_fault: OnFault,
+    forget_missing: bool = False,
 ) -> Index:
     if method == posteriorgram.NAME and base:
         raise EarmarkError("the posteriorgram method uses no base; leave out --base")
     with _held(Path(folder)):
         before = _started(Path(folder).absolute(), method, base)
-        batches = [batch for batch in before.batches if _is_sound(before.folder, batch)]
+        batches = list(_kept(before, wanted, forget_missing))
         sound = {recording for batch in batches for recording in batch.recordings}
         for batch in batches:
             for recording in batch.recordings:
@@ -217,6 +229,7 @@ def update(
         return index
 
 
+@checked
 def build_index(
     audio: Paths,
     output: StrPath,
@@ -225,15 +238,16 @@ def build_index(
     base: Base | StrPath | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    forget_missing: bool = False,
     progress: Progress = quietly,
     on_fault: OnFault = warn,
 ) -> Index:
     """Encode files and folders into the folder `output`, or bring the index there up to date.
 
-    An index keeps its method, its base, and the recordings of earlier calls that still exist. A file that cannot be
+    An index keeps its method, its base, and the recordings of earlier calls. A file that cannot be
     read is named to `on_fault`, and the rest go on.
     """
     check_method(method)
     wanted, given = recordings_in(paths_to_search(audio)), None if base is None else Base.given(base)
     with workers(jobs, scheduler) as pool:
-        return update(output, wanted, method, given, pool, progress, on_fault)
+        return update(output, wanted, method, given, pool, progress, on_fault, forget_missing)

@@ -39,6 +39,8 @@ class Matcher:
     """The bank's best matches, aligned: [rows * width, rivals]."""
     floors: tuple[float, float] = (NEVER, NEVER)
     calibration: Array = None
+    stale: frozenset[str] = frozenset()
+    """Files whose stored frames no longer say what they hold."""
 
     def shortlist(self, stretch: Stretch) -> tuple[Array, Array]:
         """The matches that get through both passes, and their paths."""
@@ -65,7 +67,8 @@ class Matcher:
         return margins
 
     def _in_shard(self, shard: Path, min_score: float, top: int | None, with_frames: bool) -> Iterator[Found]:
-        if not (stretch := Stretch(self.space, read_shard(shard, self.width))).length:
+        parts = [part for part in read_shard(shard, self.width) if part.file not in self.stale]
+        if not parts or not (stretch := Stretch(self.space, parts)).length:
             return
         matches, paths = self.shortlist(stretch)
         scores = rate_scores(NUMPY, self.margins(stretch, matches, paths), self.calibration)

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from earmark.device.ops import Array
 from earmark.search.warping import Warp
-from earmark.trainer.audio import Samples
+from earmark.trainer.decoding import Samples
 
 Encoder = Callable[[Iterable[Samples]], Iterator[Array]]
 """From the pieces of a recording to the int8 frames that an index stores, in step with the audio."""

@@ -19,8 +19,8 @@ from earmark.device.int8 import Int8
 from earmark.device.ops import NUMPY, Array
 from earmark.search.method import Method
 from earmark.search.warping import Segmental
-from earmark.trainer.audio import Samples
 from earmark.trainer.calibration import calibrate
+from earmark.trainer.decoding import Samples
 from earmark.trainer.negatives import padded
 
 NAME = "posteriorgram"

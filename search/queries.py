@@ -19,7 +19,8 @@ from earmark.search.excerpts import excerpts
 from earmark.search.hits import Hit
 from earmark.search.method import Method
 from earmark.search.shards import MAX_QUERY_S
-from earmark.trainer.audio import Samples, Source, clock_seconds, each_source
+from earmark.trainer.audio import Source, clock_seconds, each_source
+from earmark.trainer.decoding import Samples
 from earmark.trainer.negatives import padded
 from earmark.trainer.takes import read_takes
 from earmark.trainer.trimming import loudness, main_utterance, strong, word_spans

@@ -7,8 +7,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from earmark.device.arguments import checked
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.files import Paths, StrPath
@@ -69,6 +71,7 @@ class _Search:
     """Of one index. Scores are in one unit, so the hits of several can be ranked together."""
 
     index: Index
+    stale: frozenset[str]
     method: Method
     settings: _Settings
     min_score: float
@@ -89,7 +92,7 @@ class _Search:
     def _best(self, examples: list[Array], unlike: list[Array], top: int | None, with_frames: bool) -> list[Found]:
         settings = self.settings
         matcher = matcher_for(self.method, examples, unlike, settings.combine, settings.passes, settings.prune)
-        found = self._scanned(matcher, top, with_frames)
+        found = self._scanned(matcher := replace(matcher, stale=self.stale), top, with_frames)
         if top and len(found) < top and self.min_score == NEVER:
             return self._scanned(replace(matcher, floors=(NEVER, NEVER)), top, with_frames)
         return found
@@ -113,14 +116,16 @@ def _indexes(paths: Iterable[StrPath], method: str | None, base: Base | None) ->
         yield index
 
 
-def _warn_of_changes(hits: list[Hit], indexes: list[Index]) -> None:
-    files = {hit.file for hit in hits}
-    for index in indexes:
-        for recording in index.recordings:
-            if recording.file in files and Recording.at(recording.file) != recording:
-                warn(f"{recording.file}: has changed or gone since it was indexed; run `earmark index` again")
+def _changed(index: Index) -> dict[Recording, Path]:
+    """Its recordings that have changed since, as they are now."""
+    now = ((recording, Recording.at(recording.file)) for recording in index.recordings)
+    changed = {found: Path(found.file) for recording, found in now if found and found != recording}
+    for recording in changed:
+        warn(f"{recording.file}: has changed since it was indexed; run `earmark index` again")
+    return changed
 
 
+@checked
 def search_audio(
     archive: Paths,
     queries: Queries,
@@ -151,6 +156,10 @@ def search_audio(
     indexes = list(_indexes(filter(is_index, paths), method, given))
     loose = recordings_in(path for path in paths if not is_index(path))
     method = method or (indexes[0].method if indexes else embeddings.NAME)
+    stale = {index: _changed(index) for index in indexes}
+    if method == embeddings.NAME:
+        # They are searched as they are now. One file is too little to fit the other method's GMM to.
+        loose = {recording: path for changed in stale.values() for recording, path in changed.items()} | loose
     if distance and method != posteriorgram.NAME:
         raise EarmarkError("only the posteriorgram method has a choice of distance; add --method posteriorgram")
     if not (wanted := read_queries(queries, sample_rate)):
@@ -170,8 +179,21 @@ def search_audio(
             indexes.append(update(folder, loose, method, given, pool, progress, on_fault))
         if min_score is None:
             min_score = NEVER if top else default_min_score(sum(index.hours for index in indexes))
-        searches = (_Search(one, one.opened(distance), settings, min_score, pool, progress) for one in indexes)
+        searches = (
+            _Search(
+                one,
+                frozenset(changed.file for changed in stale.get(one, ())),
+                one.opened(distance),
+                settings,
+                min_score,
+                pool,
+                progress,
+            )
+            for one in indexes
+        )
         hits = [one.hit for one in ranked((x for each in searches for x in each.run(wanted, unwanted, spans)), top)]
-    _warn_of_changes(hits, indexes)
+    for file in dict.fromkeys(hit.file for hit in hits):
+        if not os.path.exists(file):
+            warn(f"{file}: is missing, so its hits are of the file as it was indexed")
     names = {recording.file: str(name) for recording, name in loose.items()}
     return [replace(hit, file=names.get(hit.file, hit.file)) for hit in hits]

@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from earmark.device.features import HOP_SAMPLES, SAMPLE_RATE, framed
 from earmark.device.mfcc import FRAMING, mfccs
 from earmark.device.ops import NUMPY, Array
-from earmark.trainer.audio import Samples
+from earmark.trainer.decoding import Samples
 
 FRAME_FEATURES, FEATURES = 34, 68
 ENERGY = 1

@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 from earmark.device.ops import Array
 from earmark.search.improve_clips import Block, Clip
 from earmark.search.segment_features import ENERGY, WINDOWS_S, frame_features, window_statistics
-from earmark.trainer.audio import Samples
+from earmark.trainer.decoding import Samples
 from earmark.trainer.verdicts import HOPS_PER_S, MAX_WORD_S
 
 EXTREME_SHARE, MOST_EXAMPLES = 0.1, 200

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from earmark.device.channels import only_channel
 from earmark.device.container import Container, Header, StoredArrays
 from earmark.device.errors import EarmarkError
 from earmark.device.files import StrPath
 from earmark.device.int8 import Int8
 from earmark.device.ops import Array
 from earmark.search.method import Encoder
-from earmark.trainer.audio import Samples, SilentAudioError, decode_stream
+from earmark.trainer.decoding import Samples, SilentAudioError, decode_stream
 
 SHARD_S = 600
 MAX_QUERY_S = 4
@@ -32,7 +33,7 @@ class Recording(NamedTuple):
     modified_ns: int
 
     @classmethod
-    def at(cls, file: StrPath) -> "Recording | None":
+    def at(cls, file: StrPath) -> Recording | None:
         try:
             status = os.stat(file)
         except OSError:
@@ -86,6 +87,18 @@ def read_shard(path: Path, width: int = -1) -> list[Part]:
     return SHARD_FILE.read(present(path), build)
 
 
+def salvaged(folder: Path, batch: Batch, recordings: list[Recording]) -> Batch:
+    """A new batch of only these recordings, which cannot be encoded again."""
+    name, files, shards, kept, total = os.urandom(7).hex(), {one.file for one in recordings}, 0, 0, 0
+    for parts in map(read_shard, batch.paths(folder)):
+        total += sum(len(part.stored) for part in parts)
+        if parts := [part for part in parts if part.file in files]:
+            write_shard(_path(folder, name, shards), parts)
+            shards, kept = shards + 1, kept + sum(len(part.stored) for part in parts)
+    faults = {file: fault for file, fault in batch.faults.items() if file in files}
+    return Batch(name, recordings, shards, batch.seconds * kept / max(total, 1), faults)
+
+
 def _readable(file: str, faults: dict[str, str]) -> Iterator[Samples]:
     try:
         yield from decode_stream(file)
@@ -107,9 +120,15 @@ def _parts(file: str, pieces: Iterable[Array], frame_s: float) -> Iterator[Part]
     yield Part(file, first, np.concatenate(held))
 
 
-def encode_batch(folder: Path, encode: Encoder, frame_s: float, job: tuple[str, list[Recording]]) -> Batch:
+def encode_batch(
+    folder: Path, encode: Encoder, frame_s: float, channel: int | None, job: tuple[str, list[Recording]]
+) -> Batch:
     """A cluster may run this twice over, and both runs write the same files."""
-    name, recordings = job
+    with only_channel(channel):
+        return _encoded_batch(folder, encode, frame_s, *job)
+
+
+def _encoded_batch(folder: Path, encode: Encoder, frame_s: float, name: str, recordings: list[Recording]) -> Batch:
     read, faults, waiting = list[Recording](), dict[str, str](), list[Part]()
     shards = frames = 0
     for recording in recordings:

@@ -6,7 +6,7 @@ from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from threadpoolctl import threadpool_limits
@@ -18,20 +18,21 @@ TASKS_A_THREAD = 2
 MAX_THREADS = 10
 """Unless more are asked for. Each costs about 14 MB, and a search should stay within 300."""
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
-
 
 @dataclass(frozen=True)
 class Workers:
     jobs: int | None
     client: Any = None
 
-    def run(self, work: Callable[[Task], Result], tasks: Sequence[Task], threads: bool = False) -> Iterator[Result]:
+    def run[Task, Result](
+        self, work: Callable[[Task], Result], tasks: Sequence[Task], threads: bool = False
+    ) -> Iterator[Result]:
         """The results as they come. `threads` suits work that is all NumPy: they share one process's memory."""
         return self._on_cluster(work, iter(tasks)) if self.client else self._on_cores(work, tasks, threads)
 
-    def _on_cores(self, work: Callable[[Task], Result], tasks: Sequence[Task], threads: bool) -> Iterator[Result]:
+    def _on_cores[Task, Result](
+        self, work: Callable[[Task], Result], tasks: Sequence[Task], threads: bool
+    ) -> Iterator[Result]:
         jobs = self.jobs or min(joblib.cpu_count(), MAX_THREADS if threads else len(tasks))
         options = {"prefer": "threads" if threads else "processes", "batch_size": 1, "max_nbytes": None}
         parallel = joblib.Parallel(max(min(jobs, len(tasks)), 1), return_as="generator_unordered", **options)
@@ -42,7 +43,7 @@ class Workers:
                 "a worker process died, perhaps for lack of memory; run again with fewer --jobs"
             ) from error
 
-    def _on_cluster(self, work: Callable[[Task], Result], tasks: Iterator[Task]) -> Iterator[Result]:
+    def _on_cluster[Task, Result](self, work: Callable[[Task], Result], tasks: Iterator[Task]) -> Iterator[Result]:
         """Each task carries all that it needs, so the scheduler can run it again if its worker dies."""
         from distributed import KilledWorker, as_completed
         from distributed.client import FutureCancelledError

@@ -5,7 +5,7 @@ from hypothesis import settings
 
 import earmark
 from earmark.export.backends import installed
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 from tests.support import AUDIO, TAKES, pcm
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import operator
 import re
 import resource
 import signal
@@ -13,7 +14,7 @@ import numpy as np
 
 import earmark
 from earmark.device.container import flattened
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 
 MEMORY_BYTES, CPU_SECONDS_EACH = 1500 << 20, 10
 COUNTS = {".kws": 400, ".base": 200}
@@ -53,12 +54,40 @@ def content(path):
         return base.model.id, [table.values.tobytes() for table in (base.bank, base.calibration, base.noise)]
     samples = decode(path)
     assert np.isfinite(samples).all()
-    return None
+    return samples
 
 
-def outcome(path, whole, mended):
+class Warnings(logging.Handler):
+    count = 0
+
+    def emit(self, record):
+        self.count += 1
+
+
+def is_as_written(path, found, whole):
+    """A mended file says something else, so it must be read as what it says, with its tables as they were."""
+    again = path.with_stem("again")
+    (earmark.Keyword if path.suffix == ".kws" else earmark.Base).load(path).save(again)
+    headers = (data[16 : 16 + int.from_bytes(data[12:16], "little")] for data in map(Path.read_bytes, (path, again)))
+    return found[1] == whole[1] and operator.eq(*map(json.loads, headers))
+
+
+def is_heard_alike(found, whole):
+    """Few codecs have checksums, so damage may spoil the sound where it lies. The rest must stay as it was."""
+    if abs(len(found) - len(whole)) > 0.3 * 16000:
+        return False
+    size = min(len(found), len(whole)) // 1600 * 1600
+    ours, theirs = (samples[:size].reshape(-1, 1600).std(1) for samples in (found, whole))
+    return np.mean(np.abs(ours - theirs) < 0.15 * theirs.max()) > 0.7
+
+
+def outcome(path, whole, mended, warnings):
+    before = warnings.count
     try:
-        return "read" if content(path) == whole or mended else "misread"
+        found = content(path)
+        if path.suffix in COUNTS:
+            return "read" if (is_as_written(path, found, whole) if mended else found == whole) else "misread"
+        return "named" if warnings.count > before else "read" if is_heard_alike(found, whole) else "misread"
     except earmark.EarmarkError as error:
         return "refused" if str(error).startswith(str(path)) and "\n" not in str(error) else f"unclear: {error}"
     except Exception as error:
@@ -66,7 +95,7 @@ def outcome(path, whole, mended):
 
 
 def main(folder):
-    logging.disable()
+    logging.getLogger("earmark").addHandler(warnings := Warnings())
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
     random = np.random.default_rng(0)
     for source in sorted(folder.iterdir()):
@@ -74,8 +103,12 @@ def main(folder):
         for _ in range(COUNTS.get(source.suffix, AUDIO_COUNT)):
             changed, mended = damaged(random, data, source.suffix in COUNTS)
             path.write_bytes(changed)
+            where = [
+                next((at for at, (a, b) in enumerate(zip(data, changed, strict=False)) if a != b), None),
+                len(changed) - len(data),
+            ]
             signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS_EACH)
-            print(json.dumps([source.suffix, outcome(path, whole, mended)]), flush=True)
+            print(json.dumps([source.suffix, outcome(path, whole, mended, warnings), where]), flush=True)
 
 
 if __name__ == "__main__":

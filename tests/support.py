@@ -19,8 +19,6 @@ ROOT = Path(__file__).parent.parent
 AUDIO = ROOT / "tests/audio"
 TAKES = samples.TAKES
 SPEECH = AUDIO / "speech.ogg"
-TFLITE_NOTICE = "INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\n"
-"""The runtime prints this itself, and has no switch for it."""
 EARMARK = [sys.executable, "-m", "earmark"]
 
 
@@ -109,6 +107,6 @@ def events(done):
 
 def assert_refused(done, *phrases):
     assert done.returncode == 1
-    assert len(done.stderr.removeprefix(TFLITE_NOTICE).splitlines()) == 1, done.stderr
+    assert len(done.stderr.splitlines()) == 1, done.stderr
     for phrase in phrases:
         assert str(phrase) in done.stderr

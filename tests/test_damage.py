@@ -28,8 +28,9 @@ def test_a_thousand_damaged_files_are_read_or_clearly_refused(lantern_file, base
         write_audio(tmp_path / f"whole.{suffix}", takes[0], codec)
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     printed = subprocess.check_output([sys.executable, "-m", "tests.damage", tmp_path], cwd=ROOT, env=environment)
-    outcomes = Counter(tuple(json.loads(line)) for line in printed.splitlines())
-    assert [key for key in outcomes if key[1] not in ("read", "refused")] == []
+    rows = [json.loads(line) for line in printed.splitlines()]
+    assert [row for row in rows if row[1] not in ("read", "named", "refused")] == []
+    outcomes = Counter((suffix, outcome) for suffix, outcome, _ in rows)
     assert outcomes.total() == 1000
     assert outcomes[".kws", "refused"] > 350
 
@@ -53,7 +54,7 @@ sys.exit(main(sys.argv[2:]))
 def test_being_killed_at_any_point_of_saving_leaves_a_whole_file(garden, tmp_path, command):
     garden.save(path := tmp_path / "word.kws")
     old, room = path.read_bytes(), write_audio(tmp_path / "room.wav", in_a_room(pause_s=125))
-    arguments = ["word", TAKES / "1.ogg", "--output", path] if command == "enroll" else [path, room]
+    arguments = [garden.name, TAKES / "1.ogg", "--output", path] if command == "enroll" else [path, room]
     seen = []
     for lines in range(0, 100, 2):
         path.write_bytes(old)

@@ -1,40 +1,28 @@
-"""Finding audio files and decoding them to mono samples at 16 kHz."""
+"""What may stand for audio: files, folders and arrays."""
 
+import hashlib
 import os
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import av
 import numpy as np
 from numpy.typing import NDArray
 
-from earmark.device.chunks import as_float
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.files import StrPath
-from earmark.device.resampling import check_rate
+from earmark.trainer.decoding import Samples, array_stream, decode_stream
 
-Samples = NDArray[np.float32]
 Source = StrPath | NDArray[Any]
 Sources = Iterable[Source] | Source
 
-PIECE_S = 10
-MIN_FILE_RATE, MAX_FILE_RATE = 4_000, 768_000
-SILENT_RMS = 1e-4
-"""-80 dB of full scale: a few steps of 16-bit audio."""
 NOT_AUDIO = {
     *(".kws", ".base", ".blob", ".txt", ".md", ".pdf", ".json", ".csv", ".tsv", ".toml", ".yaml", ".xml", ".log"),
     *(".png", ".jpg", ".jpeg", ".ini", ".db", ".asd", ".pkf", ".reapeaks", ".aup3", ".lab", ".textgrid"),
 }
 """What lies beside recordings in a folder. Anything else there is decoded, whatever its name."""
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
-"""PyAV 18 would refuse a file whose tags are not UTF-8."""
-
-
-class SilentAudioError(EarmarkError):
-    """The file decodes, but there is no sound in it."""
 
 
 def files_under(root: Path) -> list[Path]:
@@ -50,58 +38,6 @@ def audio_files(path: StrPath) -> list[Path]:
     if not (files := files_under(root)):
         raise EarmarkError(f"{path}: the folder holds no audio files; put the recordings in it")
     return files
-
-
-def _resampled(
-    frames: Iterable[av.AudioFrame], piece_s: float, what: str, rate: int = SAMPLE_RATE
-) -> Iterator[Samples]:
-    # Without the limit, FFmpeg mixes float channels to more than their mean.
-    options = {"rematrix_maxval": "1"}
-    resampler = av.AudioResampler("flt", "mono", rate, int(piece_s * rate), options, threads=1)
-    for frame in chain(frames, [None]):
-        if frame and not MIN_FILE_RATE <= frame.sample_rate <= MAX_FILE_RATE:
-            raise EarmarkError(f"{what} claims a rate of {frame.sample_rate} Hz; record or export it again")
-        try:
-            pieces = resampler.resample(frame)
-        except ValueError as error:
-            raise EarmarkError(f"{what} changes its rate or channels part-way; export it again") from error
-        for piece in pieces:
-            yield as_float(piece.to_ndarray()[0], what)
-
-
-def decode_stream(path: StrPath, piece_s: float = PIECE_S) -> Iterator[Samples]:
-    """The file in pieces, so that its length does not matter. An empty or silent file is an error at its end."""
-    peak = None
-    try:
-        # An absolute path is never taken for a URL, and a playlist inside the file may not name one.
-        with av.open(Path(path).absolute(), options={"protocol_whitelist": "file"}, **_ANY_TAGS) as file:
-            if not file.streams.audio:
-                raise EarmarkError(f"{path}: has no audio track; give a sound recording")
-            for piece in _resampled(file.decode(audio=0), piece_s, f"{path}: the audio"):
-                peak = max(peak or 0, float(np.ptp(piece)))
-                yield piece
-    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-        raise EarmarkError(f"{path}: cannot be read ({error.strerror}); check the path") from error
-    except av.FFmpegError as error:
-        cause = "the file is empty" if os.path.isfile(path) and not os.path.getsize(path) else error.strerror
-        raise EarmarkError(f"{path}: cannot be decoded as audio ({cause}); record or export it again") from error
-    if peak is None:
-        raise EarmarkError(f"{path}: holds no samples; record it again")
-    if peak < SILENT_RMS:
-        raise SilentAudioError(f"{path}: is silent; check that the microphone is on and record it again")
-
-
-def _from_array(array: NDArray[Any], rate: int, label: str) -> Iterator[Samples]:
-    """int16 or float samples, as (samples,) or (samples, channels)."""
-    check_rate(rate)
-    if not array.size:
-        raise EarmarkError(f"{label}: holds no samples; record it again")
-    if array.ndim not in (1, 2) or array.size > len(array) ** 2:
-        raise EarmarkError(f"{label}: has the shape {array.shape}; give (samples,) or (samples, channels)")
-    mono = as_float(array, f"{label}: the array").reshape(len(array), -1).mean(1)
-    frame = av.AudioFrame.from_ndarray(mono[None], "flt", "mono")
-    frame.sample_rate = int(rate)
-    return _resampled([frame], PIECE_S, label)
 
 
 def _is_one(sources: Sources) -> bool:
@@ -122,7 +58,9 @@ def streams(sources: Sources, rate: int, kind: str) -> Iterator[tuple[str, Itera
         if isinstance(source, str | os.PathLike):
             yield from ((str(file), decode_stream(file)) for file in audio_files(source))
         else:
-            yield f"{kind} {number}", _from_array(np.asarray(source), rate, f"{kind} {number}")
+            if not (array := np.asarray(source)).ndim:
+                raise TypeError(f"{kind} {number} must be a path or an array, not {type(source).__name__}")
+            yield f"{kind} {number}", array_stream(array, rate, f"{kind} {number}")
 
 
 def clock_seconds(time: str) -> float:
@@ -130,12 +68,49 @@ def clock_seconds(time: str) -> float:
     return float(sum(float(part) * 60**place for place, part in enumerate(reversed(time.split(":")))))
 
 
-def at_rate(samples: Samples, rate: int) -> Samples:
-    """Samples at 16 kHz, at another rate."""
-    frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
-    frame.sample_rate = SAMPLE_RATE
-    return np.concatenate(list(_resampled([frame], PIECE_S, "the audio", rate)))
+def within(pieces: Iterable[Samples], most_s: float, complaint: str) -> Iterator[Samples]:
+    """The pieces, but an error as soon as they pass `most_s`."""
+    left = most_s * SAMPLE_RATE
+    for piece in pieces:
+        if (left := left - len(piece)) < 0:
+            raise EarmarkError(complaint)
+        yield piece
 
 
-def decode(path: StrPath) -> Samples:
-    return np.concatenate(list(decode_stream(path)))
+def whole(pieces: Iterable[Samples]) -> Samples:
+    return np.concatenate([np.zeros(0, np.float32), *pieces])
+
+
+def digest(file: Path) -> bytes:
+    try:
+        with open(file, "rb") as opened:
+            return hashlib.file_digest(opened, "sha256").digest()
+    except OSError as error:
+        raise EarmarkError(f"{file}: cannot be read ({error.strerror}); check the path") from error
+
+
+def without_repeats(sources: Iterable[Source]) -> list[Source]:
+    """Folders are opened, and a file that has a copy earlier in the list is dropped."""
+    opened = [one for s in sources for one in (audio_files(s) if isinstance(s, str | os.PathLike) else [s])]
+    files = {place: one for place, one in enumerate(opened) if isinstance(one, Path) and one.is_file()}
+    sizes = Counter(file.stat().st_size for file in files.values())
+    digests = {place: digest(file) for place, file in files.items() if sizes[file.stat().st_size] > 1}
+    firsts: dict[bytes | int, Source] = {}
+    for place, source in enumerate(opened):
+        firsts.setdefault(digests.get(place, place), source)
+    return list(firsts.values())
+
+
+def once_for_each[T](work: Callable[[Sequence[Source]], T], most: int = 1000) -> Callable[[Sequence[Source]], T]:
+    """`work`, which remembers its results for the last `most` lists of sources."""
+    known: dict[tuple[object, ...], tuple[Sequence[Source], T]] = {}
+
+    def remembering(sources: Sequence[Source]) -> T:
+        # The sources are kept with the result, so that no array's id is used again.
+        if (key := tuple(one if isinstance(one, str | Path) else id(one) for one in sources)) not in known:
+            if len(known) == most:
+                del known[next(iter(known))]
+            known[key] = sources, work(sources)
+        return known[key][1]
+
+    return remembering

@@ -5,23 +5,30 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.mixture import GaussianMixture
 
-from earmark.device.encoder import FRAME_S, STRIDE, EncoderShape, encode
+from earmark.device.encoder import FRAME_S, FRAME_SAMPLES, EncoderShape, encode
+from earmark.device.features import HOP_SAMPLES
 from earmark.device.int8 import quantize
 from earmark.device.model import Model, StoredLayer
 from earmark.device.ops import NUMPY, Array
 from earmark.trainer.base import NOISE_HOPS, Base
 from earmark.trainer.corruption import Severity
-from earmark.trainer.excerpts import Excerpts
 from earmark.trainer.progress import Progress
+from earmark.trainer.scenes import Home, SceneMixer
 
 BANK_S = 28 * 60
-EXCERPT_FRAMES = 200
+SCENE_FRAMES = 200
 COMPONENTS = 256
 MIXTURE_FRAMES = 80_000
 TEMPERATURE = 8.0
 """A GMM takes correlated dimensions for independent evidence, so its raw posteriors are far too sure."""
 NOISE_CLIPS = 32
-EVERYDAY = Severity(warp=(0.9, 1.15), snr_db=(10, 30), gain_db=(-20, 6), clean_share=0.3, echo_share=0.15)
+EVERYDAY = Home(
+    Severity(warp=(0.9, 1.15), tempo=(0.85, 1.2), gain_db=(-20, 6)),
+    room_share=0.35,
+    talker_share=0.1,
+    noise_share=0.5,
+    snr_db=(8, 28),
+)
 
 
 def fit_mixture(frames: Array) -> GaussianMixture:
@@ -41,21 +48,21 @@ def mixture_layer(mixture: GaussianMixture, temperature: float) -> StoredLayer:
     return StoredLayer(quantize(NUMPY, (weight / temperature).astype("f4")), (bias / temperature).astype("f4"))
 
 
-def build_base(shape: EncoderShape, encoder: Sequence[StoredLayer], excerpts: Excerpts, progress: Progress) -> Base:
-    random, front = np.random.default_rng(0), excerpts.front
+def build_base(shape: EncoderShape, encoder: Sequence[StoredLayer], mixer: SceneMixer, progress: Progress) -> Base:
+    random, front = np.random.default_rng(0), mixer.front
     layers = [layer.unpacked(NUMPY) for layer in encoder]
-    hops = EXCERPT_FRAMES * STRIDE
-    starts = hops * random.permutation(len(excerpts.speech) // hops)[: 2 * round(BANK_S / FRAME_S / EXCERPT_FRAMES)]
-    pieces = []
+    places = random.permutation(len(mixer.speech) // FRAME_SAMPLES // SCENE_FRAMES)
+    starts, pieces = SCENE_FRAMES * places[: 2 * round(BANK_S / FRAME_S / SCENE_FRAMES)], []
     for start in starts:
-        log_mel = excerpts.log_mel(random, EVERYDAY, start + np.arange(-shape.memory_frames * STRIDE, hops)[None])
-        frames = encode(NUMPY, shape, layers, shape.blank_state(front.bands), log_mel[0])[1]
-        pieces.append(NUMPY.unit_length(frames[-EXCERPT_FRAMES:]))
+        log_mel = mixer.scenes(random, EVERYDAY, [start], shape.memory_frames + SCENE_FRAMES).log_mel[0]
+        frames = encode(NUMPY, shape, layers, shape.blank_state(front.bands), log_mel)[1]
+        pieces.append(NUMPY.unit_length(frames[-SCENE_FRAMES:]))
         progress("encoding the banks", len(pieces) / len(starts))
     progress("fitting the GMM", 0)
     model = Model(front, shape, tuple(encoder), mixture_layer(fit_mixture(np.concatenate(pieces)), TEMPERATURE))
     progress("fitting the GMM", 1)
-    noise = excerpts.noise(random, NOISE_CLIPS, NOISE_HOPS) + np.float32(1e-12)
+    clips = (mixer.noise(random, NOISE_HOPS * HOP_SAMPLES + front.window_samples) for _ in range(NOISE_CLIPS))
+    noise = np.stack([mixer.power(clip, HOP_SAMPLES, NOISE_HOPS) @ front.filters for clip in clips]) + np.float32(1e-12)
     log_noise = np.log(noise / noise.mean((1, 2), keepdims=True) + np.float32(1e-5)).reshape(-1, front.bands)
     bank, calibration = (quantize(NUMPY, np.concatenate(pieces[half::2])) for half in range(2))
     return Base(model, bank, calibration, quantize(NUMPY, log_noise))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from earmark.device.arguments import checked
 from earmark.device.container import Container, Header, StoredArrays
 from earmark.device.errors import EarmarkError
 from earmark.device.files import StrPath
@@ -24,17 +25,21 @@ class Base:
     noise: Int8
     """Log-mel frames of noise in clips of `NOISE_HOPS`, which is mixed into copies of the takes."""
 
-    def save(self, path: StrPath) -> None:
+    @checked
+    def save(self, path: StrPath, job: str = "") -> None:
         own = {"bank": self.bank, "calibration": self.calibration, "noise": self.noise}
-        BASE_FILE.write(path, self.model.header(), {**self.model.tables(), **own}, self.model.format_version)
+        BASE_FILE.write(
+            path, self.model.header() | {"job": job}, {**self.model.tables(), **own}, self.model.format_version
+        )
 
     @classmethod
-    def given(cls, base: "Base | StrPath | None") -> "Base":
+    def given(cls, base: Base | StrPath | None) -> Base:
         return base if isinstance(base, Base) else cls.load(BUNDLED if base is None else base)
 
     @classmethod
-    def load(cls, path: StrPath = BUNDLED) -> "Base":
-        def build(header: Header, arrays: StoredArrays) -> "Base | None":
+    @checked
+    def load(cls, path: StrPath = BUNDLED) -> Base:
+        def build(header: Header, arrays: StoredArrays) -> Base | None:
             if "method" in header:
                 return None
             model = Model.from_stored(header, arrays)

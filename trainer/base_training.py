@@ -5,8 +5,8 @@ import math
 import tempfile
 from pathlib import Path
 
-import numpy as np
-
+from earmark.device.arguments import checked
+from earmark.device.encoder import FRAME_SAMPLES
 from earmark.device.errors import EarmarkError
 from earmark.device.features import FrontEnd
 from earmark.device.files import Paths, StrPath, each_path, replacing
@@ -16,8 +16,8 @@ from earmark.device.ops import NUMPY
 from earmark.trainer.audio import audio_files
 from earmark.trainer.banks import BANK_S, build_base
 from earmark.trainer.base import Base
-from earmark.trainer.excerpts import Excerpts, Spectrogram
 from earmark.trainer.progress import Progress, quietly
+from earmark.trainer.scenes import SceneMixer
 from earmark.trainer.tape import Tape, record_tape
 
 DEFAULT_TEACHER = "openai/whisper-small"
@@ -44,13 +44,12 @@ def noise_tape(noise: list[Path], folder: Path, limit_s: float, progress: Progre
     return record_tape(noise, folder / "noise.pcm", progress, pause_s=0, least_s=1, limit_s=limit_s)
 
 
-def _prepared(
-    front: FrontEnd, speech: list[Path], noise: list[Path], folder: Path, limit_s: float, progress: Progress
-) -> tuple[Tape, Excerpts]:
-    tape, noises = speech_tape(speech, folder, limit_s, progress), None
-    if noise:
-        noises = Spectrogram(front, noise_tape(noise, folder, limit_s, progress), folder / "noise.spectra", progress)
-    return tape, Excerpts(front, Spectrogram(front, tape, folder / "speech.spectra", progress), noises)
+def _tapes(
+    speech: list[Path], noise: list[Path], folder: Path, limit_s: float, progress: Progress
+) -> tuple[Tape, Tape | None]:
+    return speech_tape(speech, folder, limit_s, progress), noise_tape(
+        noise, folder, limit_s, progress
+    ) if noise else None
 
 
 def _claim(folder: Path, files: list[Path], teacher: str) -> None:
@@ -67,42 +66,45 @@ def _claim(folder: Path, files: list[Path], teacher: str) -> None:
         file.write(inputs.encode())
 
 
+@checked
 def train_base(
     audio: Paths,
     checkpoint: StrPath,
     *,
     noise: Paths = (),
-    minutes: float = DEFAULT_MINUTES,
+    minutes: float | None = None,
+    steps: int | None = None,
+    start_from: Base | None = None,
     teacher: str = DEFAULT_TEACHER,
     progress: Progress = quietly,
 ) -> Base:
-    """Train an encoder for `minutes` in all, and fit the rest. Run again with the same `checkpoint` to resume."""
-    if not 0 < minutes < math.inf:
+    """Train an encoder for `minutes` or `steps` in all, and fit the rest. The same `checkpoint` resumes a run."""
+    if minutes is not None and not 0 < minutes < math.inf:
         raise EarmarkError(f"{minutes} minutes is not a time budget; give a number above 0")
+    if steps is not None and steps < 1:
+        raise EarmarkError(f"{steps} steps is not a budget; give a number above 0")
     speech_files, noise_files = existing_files(audio), existing_files(noise)
     # Only this path needs torch.
-    from earmark.trainer.distil import SHAPE, distil
-    from earmark.trainer.targets import project
-    from earmark.trainer.teacher import teacher_frames
+    from earmark.trainer.distil import SHAPE, Budget, Student, distil
+    from earmark.trainer.teacher import teach
 
-    folder, front, shape = Path(checkpoint), FrontEnd(), SHAPE
+    folder = Path(checkpoint)
+    front, shape = (start_from.model.front, start_from.model.shape) if start_from else (FrontEnd(), SHAPE)
     _claim(folder, speech_files + noise_files, teacher)
-    tape, excerpts = _prepared(front, speech_files, noise_files, folder, math.inf, progress)
-    if not (folder / "targets.npy").exists():
-        frames = teacher_frames(teacher, tape, folder / "teacher.f16", progress)
-        with replacing(folder / "targets.npy") as file:
-            np.save(file, project(frames, tape, shape.outputs, progress))
-    layers = distil(shape, excerpts, np.load(folder / "targets.npy"), folder / "encoder.npz", 60 * minutes, progress)
-    return build_base(
-        shape, [StoredLayer(quantize(NUMPY, weight), bias) for weight, bias in layers], excerpts, progress
-    )
+    speech, noises = _tapes(speech_files, noise_files, folder, math.inf, progress)
+    targets, student = teach(teacher, speech, folder, shape.outputs, progress), Student(shape, front.bands)
+    if start_from:
+        student.adopt([layer.unpacked(NUMPY) for layer in start_from.model.layers])
+    mixer = SceneMixer(front, speech[: len(targets) * FRAME_SAMPLES], noises)
+    budget = Budget(steps or math.inf, 60 * (minutes or (math.inf if steps else DEFAULT_MINUTES)))
+    layers = distil(student, mixer, targets, folder / "encoder.npz", budget, progress)
+    return build_base(shape, [StoredLayer(quantize(NUMPY, weight), bias) for weight, bias in layers], mixer, progress)
 
 
+@checked
 def refit_base(audio: Paths, encoder: Base, *, noise: Paths = (), progress: Progress = quietly) -> Base:
     """Keep a base's encoder, and fit the GMM and the banks to other speech."""
     model = encoder.model
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        _, excerpts = _prepared(
-            model.front, existing_files(audio), existing_files(noise), Path(folder), 8 * BANK_S, progress
-        )
-        return build_base(model.shape, model.layers, excerpts, progress)
+        tapes = _tapes(existing_files(audio), existing_files(noise), Path(folder), 8 * BANK_S, progress)
+        return build_base(model.shape, model.layers, SceneMixer(model.front, *tapes), progress)

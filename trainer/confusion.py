@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earmark.device.alignment import HISTORY_FRAMES, ROWS
+from earmark.device.arguments import checked
 from earmark.device.assembly import Keywords, loaded
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.int8 import dequantize
@@ -57,6 +58,7 @@ def _on_one_base(keywords: Sequence[Keyword]) -> Iterator[Confusion]:
         yield from (Confusion(k.name, keyword.name, float(best[n])) for n, k in enumerate(keywords) if n != listener)
 
 
+@checked
 def confusions(keywords: Keywords, *, above: float = CONFUSABLE_SCORE) -> list[Confusion]:
     """The pairs that share a base and score `above`, worst first. Histogram keywords have no template to play."""
     given = [keyword for keyword in loaded(keywords) if not keyword.classifier]

@@ -6,19 +6,20 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 from torch.nn import functional
 
-from earmark.device.encoder import STRIDE, EncoderShape, Layer, SeparableShape, encode
+from earmark.device.encoder import EncoderShape, Layer, SeparableShape, encode
 from earmark.device.errors import EarmarkError
 from earmark.device.files import replacing
 from earmark.device.ops import Array, Ops
-from earmark.trainer.corruption import Severity, log_uniform
-from earmark.trainer.excerpts import Excerpts
+from earmark.trainer.corruption import Severity
 from earmark.trainer.progress import Progress
+from earmark.trainer.scenes import SILENCE, Home, SceneMixer
 
 SHAPE = SeparableShape(
     stacked=4,
@@ -30,20 +31,35 @@ SHAPE = SeparableShape(
     patch_filters=32,
     hidden=248,
 )
-SEVERITY = Severity(
-    warp=(0.85, 1.2), snr_db=(4, 30), ripple_db=3.5, echo_share=0.4, echo_db=(-14, 6), decay_s=(0.2, 0.9)
+TRAINING = Home(
+    Severity(warp=(0.85, 1.2), tempo=(0.68, 1.3), ripple_db=2, telephone_share=0.12),
+    room_share=0.6,
+    talker_share=0.4,
+    noise_share=0.55,
+    snr_db=(3, 28),
+    late_share=0.4,
+    fault_share=0.04,
 )
 BATCH = 24
-"""Excerpts for each core, in each step."""
+"""Scenes in a step. Each core takes a step of its own, and their gradients are averaged."""
 MOST_CORES = 8
-EXCERPT_FRAMES = 160
+SCENE_FRAMES = 160
 UNSCORED_FRAMES = 12
-PEAK_RATE = 2e-3
+PEAK_RATE = 1.5e-3
+WARMING_STEPS, COOLING_SHARE = 100, 0.3
+"""The rate is level between the two, so a run can be resumed with a larger budget."""
 ERROR_WEIGHT, CONTRAST_WEIGHT, CONTRAST_SHARPNESS = 1.5, 0.5, 16
 CONTRAST_EVERY = 5
 CHECKPOINT_EVERY_S = 60
 INPUT_SCALE = 0.25
 """Log-mels are about four times larger than a fresh layer expects."""
+
+
+class Budget(NamedTuple):
+    """Training ends at whichever comes first. A number of steps gives the same encoder every time."""
+
+    steps: float
+    seconds: float
 
 
 class TorchOps(Ops):
@@ -93,6 +109,11 @@ class Student:
         first, *rest = (Layer(one.weight.T, one.bias) for one in self.linears)
         return [Layer(first.weight * INPUT_SCALE, first.bias), *rest]
 
+    def adopt(self, layers: Sequence[Layer]) -> None:
+        for number, (own, given) in enumerate(zip(self.linears, layers, strict=True)):
+            own.weight.data = torch.tensor(given.weight.T.copy()) / (1 if number else INPUT_SCALE)
+            own.bias.data = torch.tensor(given.bias)
+
     def arrays(self) -> list[Layer]:
         return [Layer(*(np.array(part.detach().numpy(), order="C") for part in layer)) for layer in self.layers()]
 
@@ -110,7 +131,7 @@ class Student:
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = rate
             optimiser.step()
-        self.steps += 1
+        self.steps += len(gradients)
 
     def save(self, path: Path) -> None:
         """As plain arrays: torch's own format is a pickle."""
@@ -135,20 +156,9 @@ class Student:
                 }
 
 
-def _batch(excerpts: Excerpts, targets: Array, lag_frames: int, seed: int) -> tuple[Array, Array]:
-    random = np.random.default_rng(seed)
-    tempo = log_uniform(random, SEVERITY.tempo, BATCH)[:, None]
-    starts = random.integers(len(targets) * STRIDE, size=(BATCH, 1))
-    hops = starts + tempo * np.arange(EXCERPT_FRAMES * STRIDE)
-    described = (starts + tempo * (np.arange(EXCERPT_FRAMES) + 1 - lag_frames) * STRIDE) / STRIDE
-    wanted = targets.take(np.rint(described).astype(int), 0, mode="wrap")
-    log_mel = excerpts.log_mel(random, SEVERITY, np.rint(hops).astype(int) % (len(targets) * STRIDE))
-    return log_mel, torch.from_numpy(wanted).float()
-
-
-def _loss(predicted: Array, wanted: Array) -> Array:
+def _loss(predicted: Array, wanted: Array, lag_frames: int) -> Array:
     """Be near the target, and rank the batch's targets as it does: the same sound in another voice is no rival."""
-    predicted, wanted = predicted[:, UNSCORED_FRAMES:], wanted[:, UNSCORED_FRAMES:]
+    predicted, wanted = predicted[:, UNSCORED_FRAMES:], wanted[:, UNSCORED_FRAMES - lag_frames : -lag_frames]
     ours, theirs = (functional.normalize(x, dim=-1) for x in (predicted, wanted))
     near = 1 - (ours * theirs).sum(-1).mean() + ERROR_WEIGHT * functional.mse_loss(predicted, wanted)
     ours, theirs = (x[:, ::CONTRAST_EVERY].flatten(0, 1).bfloat16() for x in (ours, theirs))
@@ -169,27 +179,35 @@ def _batch_threads(count: int) -> Iterator[ThreadPoolExecutor]:
 
 
 def distil(
-    shape: EncoderShape, excerpts: Excerpts, targets: Array, checkpoint: Path, budget_s: float, progress: Progress
+    student: Student, mixer: SceneMixer, targets: Array, checkpoint: Path, budget: Budget, progress: Progress
 ) -> list[Layer]:
-    """Train until `budget_s` is spent, counting what the checkpoint has already had."""
-    student, cores = Student(shape, excerpts.front.bands), min(torch.get_num_threads(), MOST_CORES)
+    """Train until the budget is spent, counting what the checkpoint has already had."""
+    cores = min(torch.get_num_threads(), MOST_CORES)
     if checkpoint.exists():
         student.restore(checkpoint)
+    targets = np.asarray(targets)
+    silence = targets[mixer.pauses[:10_000]].mean(0, np.float32)
 
     def study(core: int) -> tuple[float, Sequence[Array]]:
-        log_mel, wanted = _batch(excerpts, targets, shape.lag_frames, student.steps * MOST_CORES + core)
-        loss = _loss(student.predict(log_mel), wanted)
+        random = np.random.default_rng(student.steps + core)
+        log_mel, spoken = mixer.scenes(random, TRAINING, random.integers(len(targets), size=BATCH), SCENE_FRAMES)
+        wanted = np.where(spoken[..., None] == SILENCE, silence, targets[spoken])
+        loss = _loss(student.predict(log_mel), torch.from_numpy(wanted), student.shape.lag_frames)
         return loss.item(), student.gradients(loss)
+
+    def spent() -> float:
+        return min(max(student.steps / budget.steps, student.trained_s / budget.seconds), 1)
 
     began, saved_s, smoothed = time.monotonic() - student.trained_s, student.trained_s, math.nan
     with _batch_threads(cores) as pool:
-        while student.trained_s < budget_s:
+        while spent() < 1:
             losses, gradients = zip(*pool.map(study, range(cores)), strict=True)
-            student.learn(gradients, PEAK_RATE * min((student.steps + 1) / 100, 1 - student.trained_s / budget_s))
+            rate = PEAK_RATE * min((student.steps + 1) / WARMING_STEPS, 1, (1 - spent()) / COOLING_SHARE)
+            student.learn(gradients, rate)
             smoothed = losses[0] if math.isnan(smoothed) else 0.99 * smoothed + 0.01 * losses[0]
             student.trained_s = time.monotonic() - began
-            progress("training the encoder", min(student.trained_s / budget_s, 1), f"loss {smoothed:.3f}")
-            if student.trained_s >= min(saved_s + CHECKPOINT_EVERY_S, budget_s):
+            progress("training the encoder", spent(), f"loss {smoothed:.3f}")
+            if student.trained_s >= saved_s + CHECKPOINT_EVERY_S or spent() == 1:
                 student.save(checkpoint)
                 saved_s = student.trained_s
     return student.arrays()

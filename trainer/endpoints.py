@@ -7,7 +7,7 @@ import numpy as np
 
 from earmark.device.errors import EarmarkError
 from earmark.device.microphone import READ_S
-from earmark.trainer.audio import Samples
+from earmark.trainer.decoding import Samples
 
 PATIENCE_S, PAUSE_S, LEAD_S, MAX_SPEECH_S, FLOOR_S = 12, 0.9, 0.6, 3.0, 3.0
 ONSET_BLOCKS = 3

@@ -1,188 +1,106 @@
-"""`enroll`: reading the user's audio, learning from it, and saying what was wrong with it."""
+"""`enroll`: choosing a method, learning by it, and listening to the result."""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, NamedTuple
+from functools import cache
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from earmark.device.encoder import FRAME_S
+from earmark.device.arguments import checked
+from earmark.device.channels import chosen_channel, only_channel
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.files import StrPath
-from earmark.device.keyword import METHODS, Keyword, Take, check_name
-from earmark.device.model import Network
-from earmark.device.ops import NUMPY
+from earmark.device.keyword import METHODS, Keyword, check_name
+from earmark.device.ops import NUMPY, Array
+from earmark.trainer.agreement import is_deaf
+from earmark.trainer.aligned_enrolment import AlignedEnroller
 from earmark.trainer.audio import Sources, each_source
 from earmark.trainer.base import Base
-from earmark.trainer.family import sharing_false_alarms
 from earmark.trainer.histogram.base import HistogramBase
-from earmark.trainer.keyword_folder import Material, Voices, gather
-from earmark.trainer.learning import Learnt, learn, take_scores
-from earmark.trainer.negatives import Negative, encode_negatives, index_at, joined
-from earmark.trainer.reel import Reel
-from earmark.trainer.room import calibrate
-from earmark.trainer.takes import Recording, read_takes
-from earmark.trainer.words import words_in
+from earmark.trainer.material import Material, Settings, Voices, as_a_set, gather
+from earmark.trainer.room import calibrate, plain_spotter
+from earmark.trainer.takes import MAX_TAKES, Recording, spread
 
-CONSISTENT = 0.5
-SHORT_WORD_S = 0.4
 MAX_SET = 100
-STILL_HEARD, OWN_TAKE_SCORE = 0.1, 1.5
-"""A rival has made the keyword deaf if its expected false alarms pass the first, or a take scores below the second."""
 AnyBase = Base | HistogramBase | StrPath | None
 
 _log = logging.getLogger("earmark")
 
 
-class _Entry(NamedTuple):
-    """A keyword whose takes have been read and checked."""
+class Enroller(Protocol):
+    def keyword(self, name: str, material: Material) -> Keyword: ...
 
-    name: str
-    material: Material
-    voices: list[list[Recording]]
+    def used_takes(self, keyword: Keyword, material: Material) -> list[Recording]: ...
 
 
-def _advise(keyword: Keyword) -> None:
-    used = [take for take in keyword.takes if take.used]
-    for take in keyword.takes:
-        if not take.used:
-            _log.warning(
-                "%s: left out, as it does not sound like the other takes (consistency %.2f); record it again",
-                *(take.source, take.consistency),
-            )
-    for template in range(len(keyword.templates)):
-        own = [take for take in used if take.template == template]
-        if (consistency := np.mean([take.consistency for take in own])) < CONSISTENT:
-            _log.warning(
-                "%s and the rest: the takes differ a lot (consistency %.2f); check that each holds the keyword alone",
-                *(own[0].source, consistency),
-            )
-    if (duration_s := np.median([take.duration_s for take in used])) < SHORT_WORD_S:
-        _log.warning(
-            "%s: the keyword is short (%.2f s): catching nine in ten noisy copies of these very takes costs about %.1g "
-            "false alarms an hour, and new utterances will cost more; three or more syllables work better",
-            *(keyword.name, duration_s, keyword.false_alarms_per_hour),
-        )
+class Enrolled(NamedTuple):
+    keyword: Keyword
+    takes: list[Recording]
 
 
-def check_negatives(learnt: Learnt, negatives: Sequence[Negative], count: int) -> None:
-    """Refuse any of the first `count` that holds the keyword, and name one that may."""
-    maybe, surely = (index_at(negatives, frame) if frame >= 0 else count for frame in learnt.suspect)
-    if surely < count:
-        raise EarmarkError(
-            f"{negatives[surely].label}: holds the keyword, or a sound that cannot be told from it; "
-            "cut that out of the negatives"
-        )
-    if maybe < count:
-        _log.warning(
-            "%s: is very like the keyword, so learning against it costs some misses; if it is the keyword, remove it",
-            negatives[maybe].label,
-        )
-
-
-class _Enroller:
-    def __init__(self, base: Base | StrPath | None, sample_rate: int, in_sentences: bool) -> None:
-        self._base, self._rate, self._in_sentences = Base.given(base), sample_rate, in_sentences
-        self._network = Network(NUMPY, self._base.model)
-
-    def _read(self, name: str, material: Material) -> _Entry:
-        return _Entry(
-            name, material, [read_takes(self._network.front, own, self._rate) for own in material.voices.values()]
-        )
-
-    def _as_negatives(self, entry: _Entry) -> list[Negative]:
-        """Its takes, each labelled with its name."""
-        clips = ([take.samples for take in voice] for voice in entry.voices)
-        encoded = (one for own in clips for one in encode_negatives(self._network, self._base, own, SAMPLE_RATE))
-        return [one._replace(label=entry.name) for one in encoded]
-
-    def _voice(self, name: str, takes: Sequence[Recording], own: list[Negative], rivals: list[Negative]) -> Learnt:
-        words = words_in(self._network, [take.samples for take in takes], self._in_sentences)
-        while True:
-            learnt = learn(self._network, self._base, words, np.ones(len(takes), bool), joined(own + rivals))
-            if learnt.suspect[0] < 0:
-                return learnt
-            if (index := index_at(own + rivals, learnt.suspect[0])) < len(own):
-                check_negatives(learnt, own + rivals, len(own))
-                return learnt
-            holder = rivals[index - len(own)].label
-            weakest = take_scores(self._network, learnt.template, words)[learnt.used].min()
-            if learnt.template.false_alarms_per_hour()[0] < STILL_HEARD and weakest > OWN_TAKE_SCORE:
-                _log.warning('"%s" holds "%s" or is very like it; expect some mix-ups', holder, name)
-                if own:
-                    # Only the best match is a suspect, so the rival may have hidden one among the user's negatives.
-                    self._voice(name, takes, own, [])
-                return learnt
-            _log.warning('"%s" cannot be told from "%s", so it is no negative for it', holder, name)
-            rivals = [one for one in rivals if one.label != holder]
-
-    def _keyword(self, entry: _Entry, own: list[Negative], rivals: list[Negative]) -> Keyword:
-        voices = [self._voice(entry.name, takes, own, rivals) for takes in entry.voices]
-        speech = Reel(self._network, self._base.calibration)
-        templates = sharing_false_alarms([learnt.template for learnt in voices], speech)
-        keyword = Keyword(entry.name, self._base.model, templates, tuple(take_reports(entry.voices, voices)))
-        keyword = replace(
-            keyword, negatives=len(entry.material.negatives) + len(rivals), in_sentences=self._in_sentences
-        )
-        _advise(keyword)
-        return keyword
-
-    def keywords(self, materials: Mapping[str, Material]) -> Iterator[Keyword]:
-        entries = [self._read(name, material) for name, material in materials.items()]
-        takes = [negative for entry in entries if len(entries) > 1 for negative in self._as_negatives(entry)]
-        encoded, own = None, []
-        for entry in entries:
-            # A set's keywords usually share their negatives, which are then encoded once.
-            sources = [one if isinstance(one, Path) else id(one) for one in entry.material.negatives]
-            if sources != encoded:
-                own = encode_negatives(self._network, self._base, entry.material.negatives, self._rate)
-            encoded = sources
-            yield self._keyword(entry, own, [one for one in takes if one.label != entry.name])
-
-
-def take_reports(said: Sequence[Sequence[Recording]], voices: Sequence[Learnt]) -> Iterator[Take]:
-    for template, (learnt, takes) in enumerate(zip(voices, said, strict=True)):
-        measured = zip(
-            learnt.word_frames.tolist(), learnt.consistency.tolist(), learnt.used.tolist(), takes, strict=True
-        )
-        for frames, consistency, used, take in measured:
-            yield Take(round(frames * FRAME_S, 2), round(consistency, 3), used, template, take.label)
-
-
-def _keywords(
-    materials: Mapping[str, Material],
-    method: str,
-    base: AnyBase,
-    sample_rate: int,
-    in_sentences: bool,
-    **histogram_options: Any,
-) -> list[Keyword]:
-    """Each is learnt against the others' takes."""
-    options = {name: value for name, value in histogram_options.items() if value is not None}
-    if method == "histogram":
-        if in_sentences:
+def _enroller(settings: Settings, sample_rate: int) -> Enroller:
+    options = Settings(parts=settings.parts, kernel=settings.kernel).given()
+    if settings.method == "histogram":
+        if settings.in_sentences:
             raise EarmarkError("the histogram method always learns from sentences; leave out --in-sentences")
         # Only this method needs scikit-learn.
         from earmark.trainer.histogram.enrolment import HistogramEnroller
 
-        keywords = HistogramEnroller(HistogramBase.given(base), sample_rate, **options).keywords(materials)
-    elif method not in METHODS:
-        raise EarmarkError(f"there is no method {method!r}; choose from {', '.join(METHODS)}")
-    elif options or isinstance(base, HistogramBase):
-        what = next(iter(options), "that base").replace("_", " ")
+        return HistogramEnroller(HistogramBase.given(settings.base), sample_rate, **options)
+    if settings.method not in (None, *METHODS):
+        raise EarmarkError(f"there is no method {settings.method!r}; choose from {', '.join(METHODS)}")
+    if options or isinstance(settings.base, HistogramBase):
+        what = next(iter(options), "that base")
         raise EarmarkError(f"only the histogram method takes {what}; give --method histogram, or leave it out")
-    else:
-        keywords = _Enroller(base, sample_rate, in_sentences).keywords(materials)
-    rooms = (material.room for material in materials.values())
-    return [
-        calibrate(one, room, sample_rate=sample_rate) if room else one
-        for one, room in zip(keywords, rooms, strict=True)
-    ]
+    return AlignedEnroller(Base.given(settings.base), sample_rate, bool(settings.in_sentences))
 
 
+def fires_on(keyword: Keyword, takes: Sequence[Recording]) -> Array:
+    """Whether each take sets the keyword off, at the default dial."""
+    spotter = plain_spotter(keyword)
+    return np.array([bool(spotter.process(take.samples) + spotter.flush()) for take in takes])
+
+
+def _check_heard(keyword: Keyword, takes: Sequence[Recording], material: Material) -> None:
+    if (heard := fires_on(keyword, takes)).all():
+        return
+    unheard = ", ".join(take.label for take, is_heard in zip(takes, heard, strict=True) if not is_heard)
+    if is_deaf(NUMPY, np.ones_like(heard), heard)[0]:
+        fewer = ", or remove the negatives that are most like it" * bool(material.negatives or material.rivals)
+        raise EarmarkError(
+            f'{unheard}: "{keyword.name}" does not fire on these, its own takes; record them again in a quiet place, '
+            f"choose a longer keyword{fewer}"
+        )
+    _log.warning('%s: "%s" does not fire on this, its own take; record it again', unheard, keyword.name)
+
+
+def enrolled(materials: Mapping[str, Material], sample_rate: int = SAMPLE_RATE) -> Iterator[Enrolled]:
+    enroller_for = cache(lambda settings: _enroller(settings, sample_rate))
+    for name, material in materials.items():
+        check_name(name)
+        with only_channel(material.settings.channel):
+            enroller = enroller_for(material.settings)
+            keyword = enroller.keyword(name, material)
+            takes = spread(enroller.used_takes(keyword, material), 4 * MAX_TAKES)
+            _check_heard(keyword, takes, material)
+            keyword = calibrate(keyword, material.room, sample_rate=sample_rate) if material.room else keyword
+        yield Enrolled(keyword, takes)
+
+
+def with_settings(material: Material, given: Settings, has_sentences: bool = False) -> Material:
+    """`given`, and the channel that is chosen now, count before what the keyword's folder kept."""
+    settings = replace(given, channel=chosen_channel.get()).over(material.settings)
+    if has_sentences and settings.method != "histogram":
+        raise EarmarkError(
+            "only the histogram method takes positive sentences; give --method histogram, or leave it out"
+        )
+    return replace(material, settings=replace(settings, base=None) if settings.base == "bundled" else settings)
+
+
+@checked
 def enroll(
     name: str,
     takes: Voices,
@@ -191,8 +109,8 @@ def enroll(
     room: Sources = (),
     base: AnyBase = None,
     sample_rate: int = SAMPLE_RATE,
-    in_sentences: bool = False,
-    method: str = METHODS[0],
+    in_sentences: bool | None = None,
+    method: str | None = None,
     positive_sentences: Sources | None = None,
     parts: int | None = None,
     kernel: str | None = None,
@@ -201,27 +119,32 @@ def enroll(
 
     Audio is files, folders, or int16 or float arrays at `sample_rate`. docs/python.md has the details.
     """
-    check_name(name)
-    options = {"positive_sentences": positive_sentences, "parts": parts, "kernel": kernel}
-    return _keywords({name: gather(takes, negatives, room)}, method, base, sample_rate, in_sentences, **options)[0]
+    material = gather(takes, negatives, room, () if positive_sentences is None else positive_sentences)
+    settings = Settings(method, base, in_sentences, parts, kernel)
+    return next(
+        enrolled({name: with_settings(material, settings, positive_sentences is not None)}, sample_rate)
+    ).keyword
 
 
+def check_set(count: int) -> None:
+    if not 1 <= count <= MAX_SET:
+        raise EarmarkError(f"a set has 1 to {MAX_SET} keywords, not {count}; give a folder for each")
+
+
+@checked
 def enroll_set(
     keywords: Mapping[str, Voices],
     *,
     negatives: Sources = (),
     base: AnyBase = None,
     sample_rate: int = SAMPLE_RATE,
-    in_sentences: bool = False,
-    method: str = METHODS[0],
+    in_sentences: bool | None = None,
+    method: str | None = None,
     parts: int | None = None,
     kernel: str | None = None,
 ) -> list[Keyword]:
     """Learn keywords that will listen together, each against the others' takes."""
-    if not 1 <= len(keywords) <= MAX_SET:
-        raise EarmarkError(f"a set has 1 to {MAX_SET} keywords, not {len(keywords)}; give a folder for each")
-    shared = each_source(negatives)
-    for name in keywords:
-        check_name(name)
-    materials = {name: gather(takes, shared, ()) for name, takes in keywords.items()}
-    return _keywords(materials, method, base, sample_rate, in_sentences, parts=parts, kernel=kernel)
+    check_set(len(keywords))
+    shared, settings = each_source(negatives), Settings(method, base, in_sentences, parts, kernel)
+    materials = {name: with_settings(gather(takes, shared), settings) for name, takes in keywords.items()}
+    return [one.keyword for one in enrolled(as_a_set(materials), sample_rate)]

@@ -1,92 +1,38 @@
-"""The folder that keeps what a keyword was learnt from: takes, a subfolder a person, `negatives/` and `room/`."""
+"""The folder beside a `.kws` file. It keeps all that made the keyword, so that enrolling again forgets nothing."""
 
-import hashlib
+import json
 import os
 import shutil
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
+from earmark.device.container import DamagedFileError
 from earmark.device.errors import EarmarkError
-from earmark.device.files import StrPath, replacing
-from earmark.device.keyword import MAX_TEMPLATES
-from earmark.trainer.audio import Source, Sources, audio_files, each_source, files_under
+from earmark.device.files import StrPath, check_output, file_stem, replacing
+from earmark.device.keyword import KEYWORD_FILE, Keyword
+from earmark.device.locks import updating
+from earmark.trainer.audio import Source, digest, files_under, without_repeats
+from earmark.trainer.material import (
+    BASE_FILE_NAME,
+    IMPROVED,
+    KEPT_KINDS,
+    NEGATIVES,
+    RIVALS,
+    ROOM,
+    SENTENCES,
+    SETTINGS_FILE,
+    TAKES,
+    Material,
+    gather,
+    read_settings,
+)
 
-NEGATIVES, ROOM, TAKES = "negatives", "room", "takes"
-Voices = Mapping[str, Sources] | Sources
-"""One voice's takes, a keyword's folder, or each person's takes by name."""
-
-
-class Material(NamedTuple):
-    voices: dict[str, list[Source]]
-    negatives: list[Source]
-    room: list[Source]
-
-
-def folder_of(keyword_file: StrPath) -> Path:
-    """It lies beside the file, under the same name."""
-    path = Path(keyword_file)
-    return path.with_suffix("") if path.suffix else path.with_name(f"{path.name}-audio")
-
-
-def _is_kept(source: Source) -> bool:
-    return isinstance(source, str | os.PathLike) and Path(source).name.lower() in (NEGATIVES, ROOM)
-
-
-def _sort_into(material: Material, folder: Path, own_kind: bool) -> None:
-    for file in audio_files(folder):
-        parts = [folder.name] if own_kind else file.relative_to(folder).parts[:-1]
-        place = next((part for part in parts if part.lower() != TAKES), "")
-        kept = {NEGATIVES: material.negatives, ROOM: material.room}.get(place.lower())
-        (material.voices.setdefault(place, []) if kept is None else kept).append(file)
-
-
-def _digest(file: Path) -> bytes:
-    try:
-        with open(file, "rb") as opened:
-            return hashlib.file_digest(opened, "sha256").digest()
-    except OSError as error:
-        raise EarmarkError(f"{file}: cannot be read ({error.strerror}); check the path") from error
-
-
-def without_repeats(sources: Iterable[Source]) -> list[Source]:
-    """Folders are opened, and a file that has a copy earlier in the list is dropped."""
-    opened = [one for s in sources for one in (audio_files(s) if isinstance(s, str | os.PathLike) else [s])]
-    files = {place: one for place, one in enumerate(opened) if isinstance(one, Path) and one.is_file()}
-    sizes = Counter(file.stat().st_size for file in files.values())
-    digests = {place: _digest(file) for place, file in files.items() if sizes[file.stat().st_size] > 1}
-    firsts: dict[bytes | int, Source] = {}
-    for place, source in enumerate(opened):
-        firsts.setdefault(digests.get(place, place), source)
-    return list(firsts.values())
-
-
-def gather(takes: Voices, negatives: Sources, room: Sources) -> Material:
-    material = Material({}, [], [])
-    if isinstance(takes, Mapping):
-        material.voices.update({person: each_source(own) for person, own in takes.items()})
-    else:
-        sources = each_source(takes)
-        # `hey-lamp/*` names `room` among the takes. But the keyword may itself be "room".
-        home = 0 if all(map(_is_kept, sources)) else None
-        for number, source in enumerate(sources):
-            if isinstance(source, str | os.PathLike) and os.path.isdir(source):
-                _sort_into(material, Path(source), _is_kept(source) and number != home)
-            else:
-                material.voices.setdefault("", []).append(source)
-    if len(material.voices) > MAX_TEMPLATES:
-        raise EarmarkError(
-            f"there are takes by {len(material.voices)} people ({', '.join(name or '.' for name in material.voices)}), "
-            f"and a keyword holds {MAX_TEMPLATES}; enrol the rest under another name, or put all takes in one folder"
-        )
-    unwanted = without_repeats([*material.negatives, *each_source(negatives)])
-    return Material(material.voices or {"": []}, unwanted, without_repeats([*material.room, *each_source(room)]))
-
-
-def kept(keyword_file: StrPath, kind: str) -> list[Path]:
-    return files_under(folder_of(keyword_file) / kind)
+REPLACED = ".replaced"
+"""Copies that the keyword no longer uses are moved here, as they may be the only ones left."""
 
 
 def new_path(folder: Path, stem: str, suffix: str) -> Path:
@@ -98,12 +44,111 @@ def new_path(folder: Path, stem: str, suffix: str) -> Path:
     return next(path for n in count(1) if not (path := folder / f"{stem}-{n}{suffix}").exists())
 
 
-def keep(keyword_file: StrPath, kind: str, sources: Iterable[StrPath]) -> int:
-    """Copy in the files that are not there yet, and say how many."""
-    earlier = without_repeats(kept(keyword_file, kind))
-    files = [file for file in without_repeats([*earlier, *sources])[len(earlier) :] if isinstance(file, Path)]
-    for file in files:
-        target = new_path(folder_of(keyword_file) / kind, file.stem.lstrip(".")[:50], file.suffix)
-        with open(file, "rb") as source, replacing(target) as copy:
-            shutil.copyfileobj(source, copy)
-    return len(files)
+def _copy(file: Path, target: Path, may_link: bool) -> None:
+    if may_link:
+        with suppress(OSError):
+            return os.link(file.resolve(), target)
+    with open(file, "rb") as source, replacing(target, like=file) as copy:
+        return shutil.copyfileobj(source, copy)
+
+
+def held_keyword(file: StrPath) -> Keyword | None:
+    """What an output path holds now. A damaged file is worth nothing, but one from a newer release is."""
+    with suppress(DamagedFileError):
+        return Keyword.load(file) if os.path.isfile(file) and os.path.getsize(file) else None
+    return None
+
+
+class KeywordFolder:
+    def __init__(self, keyword_file: StrPath) -> None:
+        self.file = Path(keyword_file)
+        self.path = self.file.with_suffix("") if self.file.suffix else self.file.with_name(f"{self.file.name}-audio")
+
+    @contextmanager
+    def claimed(self, name: str) -> Iterator[Keyword | None]:
+        """For writing the keyword `name` here. It gives the earlier one, which nothing else may change meanwhile."""
+        check_output(self.file, KEYWORD_FILE.magic)
+        if self.path.exists() and not self.path.is_dir():
+            raise EarmarkError(f"{self.path}: is a file, where the keyword's folder must go; choose another --output")
+        with updating(self.file):
+            if (earlier := held_keyword(self.file)) and earlier.name != name:
+                raise EarmarkError(
+                    f'{self.file}: holds the keyword "{earlier.name}"; delete it, or choose another --output'
+                )
+            yield earlier
+
+    def kept(self, kind: str) -> list[Path]:
+        return files_under(self.path / kind)
+
+    def material(
+        self, takes: Sequence[StrPath], negatives: Sequence[StrPath] = (), sentences: Sequence[StrPath] = ()
+    ) -> Material:
+        """What is given, with all that was kept. The kept takes are used unless others are given."""
+        if not (takes or files_under(self.path)):
+            raise EarmarkError(f"{self.path}: holds no takes; give some after the name, or run `earmark record`")
+        material = gather(takes or self.path, negatives, (), sentences)
+        own = Material()
+        for kind in filter(self.kept, KEPT_KINDS):
+            own.add_folder(self.path / kind, is_kept_kind=True)
+        lists: dict[str, Any] = {
+            kind: without_repeats(getattr(own, kind) + getattr(material, kind)) for kind in KEPT_KINDS if kind != RIVALS
+        }
+        settings = read_settings(self.path)[0].over(material.settings)
+        return replace(material, **lists, rivals=material.rivals | own.rivals, settings=settings)
+
+    def add(self, place: StrPath, sources: Iterable[Source], may_link: bool = False) -> list[Path]:
+        """Where each file lies in the subfolder `place`, once it has been copied there if need be."""
+        folder, places = self.path / place, []
+        there = {digest(file): file for file in files_under(folder)}
+        for file in (Path(one) for one in sources if isinstance(one, str | os.PathLike) and os.path.isfile(one)):
+            if (content := digest(file)) not in there:
+                there[content] = new_path(folder, file.stem.lstrip(".")[:50], file.suffix)
+                _copy(file, there[content], may_link)
+            places.append(there[content])
+        return places
+
+    def _keep_takes(self, material: Material) -> Iterator[Path]:
+        for person, takes in material.voices.items():
+            inside = [
+                one for one in takes if isinstance(one, Path) and one.resolve().is_relative_to(self.path.resolve())
+            ]
+            yield from (self.path / one.resolve().relative_to(self.path.resolve()) for one in inside)
+            yield from self.add(Path(TAKES, person), (one for one in takes if one not in inside))
+
+    def _keep_base(self, base: StrPath) -> None:
+        if not (target := self.path / BASE_FILE_NAME).exists() or digest(target) != digest(Path(base)):
+            _copy(Path(base), draft := new_path(self.path, ".base", ".part"), may_link=True)
+            self._retire(target)
+            draft.replace(target)
+
+    def _retire(self, file: Path) -> None:
+        if file.is_file() and file.resolve().is_relative_to(self.path.resolve()):
+            file.rename(new_path(self.path / REPLACED, file.stem, file.suffix))
+
+    def keep(self, material: Material) -> int:
+        """Make the folder hold this material and its settings. The result is how many files were copied in."""
+        (stored, copies), before = read_settings(self.path), set(files_under(self.path))
+        for kind in (NEGATIVES, ROOM, SENTENCES):
+            self.add(kind, getattr(material, kind))
+        used = set(self._keep_takes(material))
+        for rival, voices in material.rivals.items():
+            for person, takes in voices.items():
+                # A set of a hundred would otherwise hold each take a hundred times.
+                used.update(self.add(Path(RIVALS, file_stem(rival), person), takes, may_link=True))
+        for clip in map(Path, map(str, material.improved)):
+            used.update(self.add(Path(IMPROVED, clip.parent.name), [clip]))
+        ours = {self.path / name for name in copies}
+        for file in ours - used:
+            self._retire(file)
+        settings = material.settings
+        if settings.base:
+            self._keep_base(settings.base)
+        else:
+            self._retire(self.path / BASE_FILE_NAME)
+        copies = sorted(file.relative_to(self.path).as_posix() for file in used if file in ours or file not in before)
+        text = replace(settings, base=None).given() | {"copies": copies}
+        if copies or settings.given() or stored.given() or ours:
+            self.path.mkdir(exist_ok=True)
+            with replacing(self.path / SETTINGS_FILE) as opened:
+                opened.write(json.dumps(text, indent=1).encode())
+        return len(set(files_under(self.path)) - before)

@@ -1,5 +1,6 @@
 """From padded takes to a keyword's int8 tables. It is written in `ops`, like the stages that listen."""
 
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +10,18 @@ from earmark.device.encoder import Layer
 from earmark.device.int8 import UNIT_STEP, Int8, dequantize, quantize
 from earmark.device.model import Network
 from earmark.device.ops import NEVER, Array, Ops
-from earmark.device.response import PARTS, part_shares
+from earmark.device.pipeline import DEFAULT_SCORE
+from earmark.device.response import part_shares
 from earmark.device.template import COPIES, Template
 from earmark.device.vote import MEMBERS, median, rate_scores
 from earmark.trainer import copies
+from earmark.trainer.agreement import Agreement, is_deaf
 from earmark.trainer.bagging import Negatives, train_bag
 from earmark.trainer.base import Base
 from earmark.trainer.calibration import calibrate
 from earmark.trainer.proposer import Proposer, proposal_count, train_proposer
 from earmark.trainer.reel import Reel
+from earmark.trainer.screening import NO_SUSPECTS, Suspects, Unwanted, screened
 from earmark.trainer.template import Consensus, average, consensus, retrimmed
 
 DECOYS = 48
@@ -27,21 +31,18 @@ PHRASE_FRAMES, PHRASE_DECOY_COST = (42, 54), 0.009
 """Part of a phrase is a word that people say. Part of a short word is not, and is much like the word in noise."""
 UNFINISHED_SHARES, UNFINISHED_COST = (0.25, 0.45), 0.0024
 """Without these as negatives, a proposal that comes before the last syllable can fire early."""
-SUSPECT_GAIN, PART_SHORTFALL = 0.005, 0.045
 VOTE_TRIALS_PER_HOUR = 1e12
 """The vote's rarest false alarms are near words, so its tail is nearly as long as an exponential's."""
 MATCH_WEIGHT = 1.0
 """Each member's margin has the plain match to the template added, which carries over to other voices better."""
 
 
-class Unwanted(NamedTuple):
-    """The user's own negatives."""
-
-    frames: Int8
-    real: Array | None = None
-    """Which frames are audio, if some are only padding."""
-    as_recorded: Array | None = None
-    """Which frames are not from a corrupted copy, where noise may have hidden how a near word differs."""
+class Outcome(IntEnum):
+    ENROLLED = 0
+    NO_USABLE_TAKE = 1
+    NEGATIVE_HOLDS_KEYWORD = 2
+    TAKES_DIFFER = 3
+    TAKES_UNHEARD = 4
 
 
 class Found(NamedTuple):
@@ -58,22 +59,33 @@ class Examples(NamedTuple):
     """Everything that comes before the vote: the template, the first stage, and what they make of each reel."""
 
     takes: Consensus
-    word_frames: Array
+    originals: copies.Copies
     frames: Int8
     proposer: Proposer
     positives: Array
     negatives: list[Negatives]
     speech: Reel
-    suspect: Array
+    suspects: Suspects
 
 
 class Learnt(NamedTuple):
     template: Template
     word_frames: Array
     consistency: Array
-    used: Array
-    suspect: Array
-    """Two frames of the user's negatives, or -1: where the keyword may be said, and where it is said in every part."""
+    agreement: Agreement
+    take_scores: Array
+    """What the takes themselves score, as they were recorded. NEVER for one that the first stage lets pass."""
+    suspects: Suspects
+
+    def outcome(self, ops: Ops) -> Array:
+        """[1]: an `Outcome`. Python and `enroll.onnx` both go by it."""
+        deaf = is_deaf(ops, self.agreement.used, self.take_scores >= DEFAULT_SCORE)
+        faults = {
+            Outcome.TAKES_DIFFER: self.agreement.is_split,
+            Outcome.NEGATIVE_HOLDS_KEYWORD: self.suspects.surely >= 0,
+            Outcome.TAKES_UNHEARD: deaf,
+        }
+        return ops.take(np.array([Outcome.ENROLLED, *faults], np.int32), ops.first_of(list(faults.values())))
 
 
 def _in_turn(ops: Ops, used: Array, count: int) -> Array:
@@ -86,26 +98,6 @@ def _in_turn(ops: Ops, used: Array, count: int) -> Array:
 def _match_weights(ops: Ops, frames: Int8) -> Array:
     """Weights for the aligned frames that give their mean similarity to the template."""
     return ops.reshape(dequantize(ops, frames), (-1,)) / ROWS
-
-
-def _suspects(ops: Ops, frames: Int8, positives: Array, negatives: Negatives, peaks: Array, own: Unwanted) -> Array:
-    """A new utterance of the keyword nearly always matches better than its corrupted copies, and in every part.
-
-    A near word may match better on the whole, but not where it differs.
-    """
-    weights = _match_weights(ops, frames)
-
-    def by_part(features: Array) -> Array:
-        products = ops.dequantize(features[:, : weights.shape[0]], UNIT_STEP) * weights
-        return ops.sum(ops.reshape(products, (features.shape[0], PARTS, -1)), 2) * PARTS
-
-    gains = by_part(negatives.features) - ops.mean(by_part(positives), 0)
-    whole = ops.where(negatives.real, ops.mean(gains, 1), NEVER)
-    places, sure = peaks - HISTORY_FRAMES, ops.min(gains, 1) > -PART_SHORTFALL
-    if own.as_recorded is not None:
-        sure = sure & ops.take(own.as_recorded, places)
-    best, index = ops.top_k(ops.stack((whole, ops.where(sure, whole, NEVER))), 1)
-    return ops.where(best > SUSPECT_GAIN, ops.take(places, index), -1)[:, 0]
 
 
 def gather_examples(
@@ -121,7 +113,7 @@ def gather_examples(
     originals = copies.originals(network, words)
     agreed = consensus(ops, words, originals, present)
     length = agreed.length_frames
-    replayed = copies.variations(network, random, words, noise, _in_turn(ops, agreed.used, COPIES + DECOYS))
+    replayed = copies.variations(network, random, words, noise, _in_turn(ops, agreed.agreement.used, COPIES + DECOYS))
     if found.occurrences:
         replayed = copies.joined(network, found.occurrences, replayed)
     count = replayed.ends.shape[0] - DECOYS
@@ -140,7 +132,7 @@ def gather_examples(
     if own is not None:
         # Whoever gives negatives, as a set does, minds false triggers most.
         phrase = ops.minimum(phrase + (1.0 if own.real is None else ops.count(own.real, 0, True)), 1.0)
-    wanted, suspect = own_voice[:count], np.array([-1, -1])
+    wanted, suspects = own_voice[:count], NO_SUSPECTS
     negatives = [
         Negatives(seen(bank, *proposer.best(bank, BANK_NEGATIVES)), NEGATIVE_COST),
         Negatives(own_voice[count:-count], DECOY_COST + phrase * (PHRASE_DECOY_COST - DECOY_COST)),
@@ -155,9 +147,10 @@ def gather_examples(
             curve if own.real is None else ops.where(ops.concat((own.real[:HISTORY_FRAMES], own.real)), curve, NEVER)
         )
         heights, peaks = reel.best_peaks(heard, USER_NEGATIVES)
-        negatives.append(Negatives(seen(reel, curve, peaks), USER_COST, share=1, real=heights > NEVER / 2))
-        suspect = _suspects(ops, frames, wanted[-COPIES:], negatives[-1], peaks, own)
-    return Examples(agreed, originals.word_frames, frames, proposer, wanted, negatives, speech, suspect)
+        features, places = seen(reel, curve, peaks), peaks - HISTORY_FRAMES
+        suspects, safe = screened(ops, frames, wanted[-COPIES:], features, heights > NEVER / 2, places, own)
+        negatives.append(Negatives(features, USER_COST, share=1, real=safe))
+    return Examples(agreed, originals, frames, proposer, wanted, negatives, speech, suspects)
 
 
 def train_vote(ops: Ops, examples: Examples) -> Layer:
@@ -193,11 +186,10 @@ def proposals(ops: Ops, template: Template, reel: Reel, count: int) -> tuple[Arr
     return peaks, median_margins(ops, template, features_at(ops, template, reel, curve, peaks))
 
 
-def take_scores(network: Network, template: Template, words: copies.Words) -> Array:
-    """What the takes themselves score, as they were recorded."""
-    ops, takes = network.ops, copies.originals(network, words)
+def _take_scores(ops: Ops, template: Template, takes: copies.Copies) -> Array:
     curve, peaks = proposer_of(ops, template).at_ends(takes)
-    return median_scores(ops, template, features_at(ops, template, takes.reel, curve, peaks))
+    scores = median_scores(ops, template, features_at(ops, template, takes.reel, curve, peaks))
+    return ops.where(ops.take(curve, peaks) > 0, scores, NEVER)
 
 
 def calibrated(ops: Ops, template: Template, speech: Reel) -> Template:
@@ -232,4 +224,7 @@ def learn(
     tables = (examples.frames, proposer.weights, proposer.bias, weights, bag.bias)
     template = with_members(Template(takes.length_frames, takes.word_rows, *tables, None, margins), members)
     template = calibrated(ops, template, examples.speech)
-    return Learnt(template, examples.word_frames, takes.consistency, takes.used, examples.suspect)
+    scores = _take_scores(ops, template, examples.originals)
+    return Learnt(
+        template, examples.originals.word_frames, takes.consistency, takes.agreement, scores, examples.suspects
+    )

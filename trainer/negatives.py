@@ -13,10 +13,11 @@ from earmark.device.features import SAMPLE_RATE, compress, mel_power
 from earmark.device.int8 import UNIT_STEP, Int8, unit_int8
 from earmark.device.model import Network
 from earmark.device.ops import NUMPY, Array
-from earmark.trainer.audio import PIECE_S, Samples, Sources, streams
+from earmark.trainer.audio import Sources, streams
 from earmark.trainer.base import Base
 from earmark.trainer.copies import draw_batches
-from earmark.trainer.learning import Unwanted
+from earmark.trainer.decoding import PIECE_S, Samples
+from earmark.trainer.screening import Unwanted
 from earmark.trainer.words import CLIP_COPIES, clip_frames
 
 MAX_HOURS = 10
@@ -33,17 +34,27 @@ class Negative(NamedTuple):
     frames: Array
     copies: int = 0
     """So many corrupted copies of it follow it in `frames`."""
+    start_s: float | None = None
+    """Where it starts, if it is a piece of a long recording."""
 
 
 def joined(negatives: Sequence[Negative]) -> Unwanted | None:
     if not negatives:
         return None
     as_recorded = np.concatenate([np.arange(len(one.frames)) < len(one.frames) / (1 + one.copies) for one in negatives])
-    return Unwanted(Int8(np.concatenate([one.frames for one in negatives]), UNIT_STEP), as_recorded=as_recorded)
+    unchosen = np.concatenate([np.full(len(one.frames), one.start_s is not None) for one in negatives])
+    frames = Int8(np.concatenate([one.frames for one in negatives]), UNIT_STEP)
+    return Unwanted(frames, as_recorded, unchosen=unchosen if unchosen.any() else None)
 
 
 def index_at(negatives: Sequence[Negative], frame: int) -> int:
     return bisect(list(accumulate(len(one.frames) for one in negatives[:-1])), frame)
+
+
+def place_at(negatives: Sequence[Negative], frame: int) -> str:
+    one = negatives[index := index_at(negatives, frame)]
+    into_s = (frame - sum(len(earlier.frames) for earlier in negatives[:index])) * FRAME_S
+    return one.label if one.start_s is None else f"{one.label} near {one.start_s + into_s:.0f} s"
 
 
 def padded(samples: Samples) -> Samples:
@@ -60,18 +71,27 @@ def encoded_stream(network: Network, pieces: Iterable[Samples]) -> Iterator[Arra
         yield frames
 
 
+def embeddings(network: Network, samples: Samples) -> Array:
+    """Of a whole recording, and of a pause after it."""
+    step = PIECE_S * SAMPLE_RATE
+    return np.concatenate(
+        list(encoded_stream(network, (samples[at : at + step] for at in range(0, len(samples), step))))
+    )
+
+
 def _encoded(network: Network, base: Base, sources: Sources, rate: int) -> Iterator[Negative]:
     noise, clips = base.noise, 0
     draws = draw_batches(np.random.default_rng(0), network, noise, MAX_COPIED_CLIPS, CLIP_COPIES)
     for label, pieces in streams(sources, rate, "negative"):
         head = list(islice(pieces, 2))
-        if len(head) == 1 and len(head[0]) <= CLIP_S * SAMPLE_RATE and clips < MAX_COPIED_CLIPS:
+        is_clip = len(head) == 1 and len(head[0]) <= CLIP_S * SAMPLE_RATE
+        if is_clip and clips < MAX_COPIED_CLIPS:
             frames = clip_frames(network, padded(head[0]), noise, *(draw[clips] for draw in draws))
             yield Negative(label, unit_int8(NUMPY, frames), CLIP_COPIES)
             clips += 1
         else:
             for number, frames in enumerate(encoded_stream(network, chain(head, pieces))):
-                yield Negative(f"{label} near {number * PIECE_S} s" if number else label, unit_int8(NUMPY, frames))
+                yield Negative(label, unit_int8(NUMPY, frames), 0, None if is_clip else number * PIECE_S)
 
 
 def encode_negatives(network: Network, base: Base, sources: Sources, rate: int) -> list[Negative]:

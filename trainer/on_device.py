@@ -1,7 +1,6 @@
 """Enrolment as one stage of fixed shapes, for an app to run. docs/exports.md describes its values."""
 
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
 
@@ -13,21 +12,17 @@ from earmark.device.features import SAMPLE_RATE
 from earmark.device.int8 import UNIT_STEP, Int8, unit_int8
 from earmark.device.model import Network
 from earmark.device.ops import Array, Ops
+from earmark.device.pipeline import DEFAULT_SCORE
 from earmark.device.resampling import Resampler
 from earmark.device.vote import MEMBERS
 from earmark.trainer.base import Base
 from earmark.trainer.copies import draw_batches
-from earmark.trainer.learning import Unwanted, learn
+from earmark.trainer.learning import Outcome, learn
+from earmark.trainer.screening import Unwanted
 from earmark.trainer.verdicts import Verdict, verdicts
 from earmark.trainer.words import CLIP_COPIES, PAUSE_HOPS, Reader, clip_frames, find_words
 
 ROWS, ROW_S = 10, 5
-
-
-class Outcome(IntEnum):
-    ENROLLED = 0
-    NO_USABLE_TAKE = 1
-    NEGATIVE_HOLDS_KEYWORD = 2
 
 
 @dataclass(frozen=True)
@@ -45,7 +40,7 @@ class Enroller:
 
     def _reader(self, ops: Ops, rows: Array, lengths: Array) -> tuple[Reader, Array]:
         """Also which rows are samples. Those that are not, and whatever follows a row's length, are read as zeros."""
-        resampler, size = Resampler(self.sample_rate, 1, ROW_S * SAMPLE_RATE), rows.shape[1]
+        resampler, size = Resampler(self.sample_rate, ROW_S * SAMPLE_RATE), rows.shape[1]
         resample, run = resampler.bind(ops), np.arange(ROW_S * 100, dtype=np.int32)
 
         lag = round(resampler.delay_s * SAMPLE_RATE)
@@ -80,9 +75,11 @@ class Enroller:
             sane & (lengths > 0), ops.astype(lengths, np.float32) / (self.sample_rate * FRAME_S) + PAUSE_HOPS, 0.0
         )
         into_clip = np.arange(frames.shape[1], dtype=np.float32) % (frames.shape[1] // (1 + CLIP_COPIES))
-        return Unwanted(
-            Int8(ops.reshape(frames, (-1, frames.shape[2])), UNIT_STEP), ops.reshape(into_clip < ends[:, None], (-1,))
+        as_recorded = ops.asarray(np.arange(frames.shape[1]) < frames.shape[1] // (1 + CLIP_COPIES)) & (
+            ends[:, None] > 0
         )
+        flat = (ops.reshape(x, (-1,)) for x in (as_recorded, into_clip < ends[:, None]))
+        return Unwanted(Int8(ops.reshape(frames, (-1, frames.shape[2])), UNIT_STEP), *flat)
 
     def _enroll(self, network: Network, values: Values) -> Values:
         ops, lengths = network.ops, values["take_lengths"]
@@ -94,13 +91,17 @@ class Enroller:
         unwanted = self._unwanted(network, values)
         # A graph cannot stop early: with no usable take it learns from the first row, and the result is dropped.
         learnt = learn(network, self.base, words, usable | (none & (np.arange(ROWS) == 0)), unwanted, self.members)
-        status = ops.first_of([none, learnt.suspect[:1] >= 0])
+        outcome = ops.where(none, np.int32(Outcome.NO_USABLE_TAKE), learnt.outcome(ops))
+        unheard = (outcome == Outcome.TAKES_UNHEARD) & (learnt.take_scores < DEFAULT_SCORE)
+        unlike = usable & (~learnt.agreement.used | unheard)
+        # An app is told that the takes are at fault, and their verdicts say which.
+        status = ops.where(outcome > Outcome.NEGATIVE_HOLDS_KEYWORD, np.int32(Outcome.NO_USABLE_TAKE), outcome)
         data = ops.astype(blob.pack(ops, self.base.model, learnt.template), np.int32)
-        suspect = (ops.astype(learnt.suspect[:1], np.float32) + 0.5) / (unwanted.frames.values.shape[0] // ROWS)
+        suspect = (ops.astype(learnt.suspects.surely, np.float32) + 0.5) / (unwanted.frames.values.shape[0] // ROWS)
         return {
             "status": status,
             "blob": ops.astype(ops.where(status == Outcome.ENROLLED, data, 0), np.uint8),
-            "verdicts": ops.where(usable & ~learnt.used, Verdict.UNLIKE, verdict),
+            "verdicts": ops.where(unlike, Verdict.UNLIKE, verdict),
             "durations": ops.where(usable, learnt.word_frames * FRAME_S, 0.0),
             "consistency": ops.where(usable, learnt.consistency, 0.0),
             "suspect": ops.where(status == Outcome.NEGATIVE_HOLDS_KEYWORD, ops.astype(suspect, np.int32), -1),

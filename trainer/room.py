@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from earmark.device.arguments import checked
 from earmark.device.assembly import assemble, groups_of, loaded
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
@@ -19,7 +20,8 @@ from earmark.device.files import StrPath
 from earmark.device.keyword import Keyword, Room
 from earmark.device.pipeline import Pipeline
 from earmark.device.spotter import Detection, Spotter
-from earmark.trainer.audio import Samples, Sources, streams
+from earmark.trainer.audio import Sources, streams
+from earmark.trainer.decoding import Samples
 
 MIN_MINUTES = 2
 RANKS = np.arange(2, 13)
@@ -28,7 +30,8 @@ SAME_EVENT_S = 1.0
 MAX_STRICTER, MAX_LAXER = 2.0, 1.0
 EVIDENCE_HOURS = 0.1
 """A few quiet minutes say little about the day, so the dial is relaxed by at most 1 + hours / this."""
-SUSPECT_SCORE = 2.5
+SUSPECT_SCORE, SUSPECT_RARITY, MOST_SUSPECTS = 0.6, 1.1, 2
+"""A peak may be the keyword if it scores the first, and the second more than audio of that length would give."""
 BLOCK_FRAMES = 48
 Stream = tuple[str, Iterable[Samples]]
 
@@ -40,10 +43,16 @@ class _Peak(NamedTuple):
     place: str
 
 
+def plain_spotter(keyword: Keyword, candidates: bool = False) -> Spotter:
+    """On NumPy, in long blocks."""
+    return Spotter(
+        assemble([keyword], Pipeline(groups_of([keyword]), block_frames=BLOCK_FRAMES)), candidates=candidates
+    )
+
+
 class _Search:
     def __init__(self, keyword: Keyword) -> None:
-        program = assemble([keyword], Pipeline(groups_of([keyword]), block_frames=BLOCK_FRAMES))
-        self._spotter, self.hours = Spotter(program, candidates=True), 0.0
+        self._spotter, self.hours = plain_spotter(keyword, candidates=True), 0.0
 
     def _candidates(self, pieces: Iterable[Samples]) -> Iterator[Detection]:
         for piece in pieces:
@@ -65,26 +74,33 @@ class _Search:
 
 def fit_room(keyword: Keyword, audio: Iterable[Stream]) -> Room:
     search = _Search(keyword.in_room(None))
-    best = heapq.nlargest(RANKS[-1], (peak for stream in audio for peak in search.peaks(*stream)))
+    best = heapq.nlargest(
+        int(RANKS[-1]) + MOST_SUSPECTS + 1, (peak for stream in audio for peak in search.peaks(*stream))
+    )
     if (minutes := 60 * search.hours) < MIN_MINUTES:
         raise EarmarkError(
             f"{minutes:.1f} minutes of audio are too few to calibrate on; give at least {MIN_MINUTES}, better 30. "
             "A false trigger goes in through `enroll --negatives`"
         )
     laxest = -min(MAX_LAXER, math.log10(1 + search.hours / EVIDENCE_HOURS))
-    scores = np.array([peak.score for peak in best] + [-np.inf] * RANKS[-1])[RANKS - 1]
+    suspects = [
+        peak.place for peak in best if peak.score > max(SUSPECT_SCORE, math.log10(search.hours) + SUSPECT_RARITY)
+    ]
+    scores = np.array([peak.score for peak in best[len(suspects) :]] + [-np.inf] * RANKS[-1])[RANKS - 1]
     shift = float(np.mean(np.maximum(scores + np.log10((RANKS - 0.45) / search.hours), laxest)))
-    suspects = [peak.place for peak in best if peak.score > SUSPECT_SCORE + math.log10(max(search.hours, 1))]
-    if shift > MAX_STRICTER or len(suspects) >= RANKS[1]:
+    if shift > MAX_STRICTER or len(suspects) > MOST_SUSPECTS:
         raise EarmarkError(
             f"{best[0].place}: holds the keyword or a sound very like it, as do other places, and fitting to "
             "them would make it deaf; cut the keyword out, or give such sounds to `enroll --negatives` first"
         )
     for place in suspects:
-        _log.warning("%s: sounds like the keyword; if it is not, give it to `enroll --negatives`", place)
+        _log.warning(
+            "%s: sounds like the keyword, so it was not counted; if it is not, give it to `enroll --negatives`", place
+        )
     return Room(search.hours, shift)
 
 
+@checked
 def calibrate(keyword: Keyword | StrPath, audio: Sources, *, sample_rate: int = SAMPLE_RATE) -> Keyword:
     """The keyword with its dial fitted to `audio`: files, folders or arrays that do not hold it."""
     (given,) = loaded(keyword)

@@ -1,8 +1,8 @@
 """From what the user gave to single utterances: reading, checking and splitting."""
 
 import logging
-from collections.abc import Iterator
-from itertools import islice, pairwise
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,8 @@ import numpy as np
 from earmark.device.errors import EarmarkError
 from earmark.device.features import HOP_SAMPLES, SAMPLE_RATE, FrontEnd, mel_power
 from earmark.device.ops import NUMPY, Array
-from earmark.trainer.audio import PIECE_S, Samples, Sources, streams
+from earmark.trainer.audio import Sources, each_source, streams, whole, within
+from earmark.trainer.decoding import PIECE_S, Samples
 from earmark.trainer.trimming import CONTEXT_HOPS, LONG_PAUSE_HOPS, loudness, main_utterance, strong, word_spans
 from earmark.trainer.verdicts import HOPS_PER_S, MAX_WORD_S, MIN_TAKE_S, Verdict, hop_levels, measure, verdicts
 
@@ -21,16 +22,18 @@ MIN_PAUSE_S, PAUSE_S = 0.2, 0.6
 _log = logging.getLogger("earmark")
 
 
+class TooLongError(EarmarkError):
+    """A burst of speech is longer than a keyword can be."""
+
+
 class Recording(NamedTuple):
     label: str
     samples: Samples
 
 
 def _whole(label: str, pieces: Iterator[Samples]) -> Recording:
-    samples = np.concatenate([np.zeros(0, np.float32), *islice(pieces, MAX_RECORDING_S // PIECE_S)])
-    if next(pieces, None) is not None:
-        raise EarmarkError(f"{label}: is longer than {MAX_RECORDING_S // 60} minutes; give only the takes")
-    return Recording(label, samples)
+    complaint = f"{label}: is longer than {MAX_RECORDING_S // 60} minutes; give only the takes"
+    return Recording(label, whole(within(pieces, MAX_RECORDING_S, complaint)))
 
 
 def _mel_power(front: FrontEnd, samples: Samples) -> Array:
@@ -41,15 +44,16 @@ def _mel_power(front: FrontEnd, samples: Samples) -> Array:
     return np.concatenate(pieces)
 
 
-def _speech_level(front: FrontEnd, recording: Recording, may_clip: bool) -> Array:
+def speech_level(front: FrontEnd, recording: Recording, may_clip: bool = True) -> Array:
+    """[1, hops]: the power above the steady noise, in a recording that is fit to be a take."""
     label, samples = recording
     length_s = len(samples) / SAMPLE_RATE
     if length_s < MIN_TAKE_S:
         raise EarmarkError(f"{label}: is only {length_s:.2f} s long; record the whole word")
-    whole = samples[: len(samples) // HOP_SAMPLES * HOP_SAMPLES]
-    power = _mel_power(front, whole)[None]
+    hops = samples[: len(samples) // HOP_SAMPLES * HOP_SAMPLES]
+    power = _mel_power(front, hops)[None]
     level = loudness(NUMPY, power)
-    found = measure(NUMPY, np.array([length_s]), hop_levels(NUMPY, whole[None]), power, level, strong(NUMPY, level))
+    found = measure(NUMPY, np.array([length_s]), hop_levels(NUMPY, hops[None]), power, level, strong(NUMPY, level))
     # A recording may hold several utterances, whose lengths are checked one by one.
     match verdicts(NUMPY, found._replace(speech_s=np.zeros(1)))[0]:
         case Verdict.TOO_FAINT:
@@ -69,15 +73,14 @@ def _bursts(vowels: Array) -> list[tuple[int, int]]:
     """The first and last vowel of each utterance. What is too long for one word is cut at shorter pauses too."""
     hops = np.flatnonzero(vowels)
     pauses = np.diff(hops)
-    pause = LONG_PAUSE_HOPS
+    pause: float = LONG_PAUSE_HOPS
     if hops[-1] - hops[0] > MAX_WORD_S * HOPS_PER_S:
         pause = np.clip(0.6 * pauses.max(), MIN_PAUSE_S * HOPS_PER_S, PAUSE_S * HOPS_PER_S)
     return [(int(burst[0]), int(burst[-1])) for burst in np.split(hops, np.flatnonzero(pauses > pause) + 1)]
 
 
-def utterances(front: FrontEnd, recording: Recording, may_clip: bool = True) -> list[Recording]:
-    """Each time the word is said in a recording, with the sound around it."""
-    level = _speech_level(front, recording, may_clip)
+def utterances(recording: Recording, level: Array) -> list[Recording]:
+    """Each loud burst in a recording, with the sound around it. `level` is from `speech_level`."""
     bursts = _bursts(strong(NUMPY, level)[0])
     energies = [level[0, first : last + 1].sum() for first, last in bursts]
     fences = [0, *((left[1] + right[0]) // 2 for left, right in pairwise(bursts)), level.shape[1]]
@@ -87,7 +90,7 @@ def utterances(front: FrontEnd, recording: Recording, may_clip: bool = True) -> 
         first, last = bursts[index]
         label = recording.label if len(words) == 1 else f"{recording.label} at {first / HOPS_PER_S:.1f} s"
         if last - first > MAX_WORD_S * HOPS_PER_S:
-            raise EarmarkError(
+            raise TooLongError(
                 f"{label}: the speech lasts {(last - first) / HOPS_PER_S:.1f} s, and a keyword may last "
                 f"{MAX_WORD_S:g} s; say only the keyword, in a quiet place, with a pause between repetitions"
             )
@@ -107,11 +110,24 @@ def word_span(front: FrontEnd, samples: Samples) -> tuple[float, float] | None:
     return float(first[0]) / HOPS_PER_S, float(last[0] + 1) / HOPS_PER_S
 
 
-def read_takes(front: FrontEnd, sources: Sources, rate: int, most: int = MAX_TAKES) -> list[Recording]:
-    """At most `most` utterances, spread evenly over all that were given."""
-    takes = [take for stream in streams(sources, rate, "take") for take in utterances(front, _whole(*stream))]
-    if not takes:
+def recordings(front: FrontEnd, sources: Sources, rate: int) -> Iterator[tuple[Recording, Array]]:
+    """Each with its `speech_level`."""
+    if not (listed := each_source(sources)):
         raise EarmarkError("there are no takes; give about five recordings of the keyword")
+    for stream in streams(listed, rate, "take"):
+        yield (recording := _whole(*stream)), speech_level(front, recording)
+
+
+def spread[T](items: Sequence[T], most: int) -> list[T]:
+    return [items[index] for index in np.linspace(0, len(items) - 1, min(len(items), most)).round().astype(int)]
+
+
+def at_most(takes: Sequence[Recording], most: int = MAX_TAKES) -> list[Recording]:
     if len(takes) > most:
         _log.warning("using %d of the %d takes, spread evenly through them", most, len(takes))
-    return [takes[index] for index in np.linspace(0, len(takes) - 1, min(len(takes), most)).round().astype(int)]
+    return spread(takes, most)
+
+
+def read_takes(front: FrontEnd, sources: Sources, rate: int, most: int = MAX_TAKES) -> list[Recording]:
+    """At most `most` utterances, found by their energy alone."""
+    return at_most([take for one in recordings(front, sources, rate) for take in utterances(*one)], most)

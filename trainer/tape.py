@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.files import replacing
-from earmark.trainer.audio import SILENT_RMS, Samples, decode_stream
+from earmark.trainer.decoding import SILENT_RMS, Samples, decode_stream
 from earmark.trainer.progress import Progress
 
 Tape = NDArray[np.int16]
@@ -26,7 +26,7 @@ def _levelled(clip: Samples) -> Samples:
     rms = frames.std(axis=1)
     if not len(rms) or rms.max() < SILENT_RMS:
         return clip[:0]
-    loud = np.flatnonzero(rms > rms.max() * 10 ** (-32 / 20))
+    loud = np.flatnonzero(rms > rms.max() * 10 ** (-32 / 20)).tolist()
     kept = clip[max(loud[0] - 3, 0) * LEVEL_SAMPLES : (loud[-1] + 5) * LEVEL_SAMPLES]
     return kept * np.float32(LOUDEST_RMS / rms.max())
 
@@ -46,7 +46,7 @@ def record_tape(
     if not path.exists():
         random, seconds = np.random.default_rng(0), 0.0
         with replacing(path) as tape:
-            for done, index in enumerate(random.permutation(len(files)), 1):
+            for done, index in enumerate(random.permutation(len(files)).tolist(), 1):
                 for clip in _clips(files[index]):
                     pause = np.zeros(int(random.uniform(0.1, 1) * pause_s * SAMPLE_RATE), np.float32)
                     tape.write((np.concatenate([clip, pause]).clip(-1, 1) * 32767).astype("<i2").tobytes())

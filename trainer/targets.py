@@ -5,6 +5,8 @@ unlike voice. What matches share is phonetic and what they differ in is not, so 
 the pairs gives the projection. Matching again in that projection improves it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.linalg import eigh
 from scipy.ndimage import uniform_filter1d
@@ -77,21 +79,22 @@ def _phonetic_directions(components: Array, tape: Tape, outputs: int, progress: 
     return directions
 
 
-def project(teacher: Array, tape: Tape, outputs: int, progress: Progress) -> Array:
-    """[frames, outputs], each of unit variance, from the teacher's [pieces, frames, width]."""
-    studied = teacher[:STUDIED_PIECES]
-    # Whisper's output carries each frame's position in its piece.
+class Projection(NamedTuple):
+    position: Array
+    """Whisper's output carries each frame's position in its piece."""
+    matrix: Array
+
+    def __call__(self, piece: Array) -> Array:
+        return (_without_sinks(piece) - self.position) @ self.matrix
+
+
+def fit_projection(studied: Array, tape: Tape, outputs: int, progress: Progress) -> Projection:
+    """From the teacher's [pieces, frames, width] for the tape's start, to `outputs` values of unit variance."""
     position: Array = sum(map(_without_sinks, studied)) / len(studied)
-    sample = np.stack([_without_sinks(piece) - position for piece in teacher[:COVARIANCE_PIECES]])
-    deviation = np.sqrt(np.diag(_covariance(sample)))
-    principal = _strongest(_covariance(sample) / np.outer(deviation, deviation), None, PRINCIPAL) / deviation[:, None]
-    del sample
-
-    def through(pieces: Array, matrix: Array, dtype: type) -> Array:
-        offset = position @ matrix
-        return np.stack([(_without_sinks(piece) @ matrix - offset).astype(dtype) for piece in pieces])
-
-    directions = _phonetic_directions(through(studied, principal, np.float32), tape, outputs, progress)
-    targets = through(teacher, principal @ directions, np.float16).reshape(-1, outputs)
+    covariance = _covariance(np.stack([_without_sinks(piece) - position for piece in studied[:COVARIANCE_PIECES]]))
+    deviation = np.sqrt(np.diag(covariance))
+    principal = _strongest(covariance / np.outer(deviation, deviation), None, PRINCIPAL) / deviation[:, None]
+    components = np.stack([Projection(position, principal)(piece) for piece in studied])
+    directions = _phonetic_directions(components, tape, outputs, progress)
     progress("choosing the targets", 1)
-    return targets
+    return Projection(position, principal @ directions)

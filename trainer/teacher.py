@@ -1,6 +1,7 @@
 """The teacher: a Whisper layer's view of the clean tape."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,11 @@ import torch
 from earmark.device.encoder import FRAME_SAMPLES
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
+from earmark.device.files import replacing
 from earmark.device.ops import Array
 from earmark.trainer.progress import Progress
 from earmark.trainer.tape import Tape
+from earmark.trainer.targets import STUDIED_PIECES, Projection, fit_projection
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
@@ -47,18 +50,38 @@ def _loaded(teacher: str) -> tuple[Any, Any]:
     return extract, model
 
 
-def teacher_frames(teacher: str, tape: Tape, path: Path, progress: Progress) -> Array:
-    """[pieces, frames, width] of the teacher's output, kept in `path` and continued from where it stopped."""
-    extract, model = _loaded(teacher)
-    shape = (len(tape) // PIECE_SAMPLES, PIECE_FRAMES, model.config.d_model)
+def _kept(path: Path, shape: tuple[int, int, int], piece: Callable[[int], Array], progress: Progress) -> Array:
+    """Each numbered piece, kept in `path` and continued from where it stopped."""
     piece_bytes = 2 * shape[1] * shape[2]
-    with open(path, "ab") as file, torch.inference_mode():
+    with open(path, "ab") as file:
         done = file.tell() // piece_bytes
         file.truncate(done * piece_bytes)
         for index in range(done, shape[0]):
-            piece = tape[index * PIECE_SAMPLES : (index + 1) * PIECE_SAMPLES] / np.float32(32768)
-            piece += np.random.default_rng(index).normal(0, 1e-4, len(piece))
-            mel = extract(piece, sampling_rate=SAMPLE_RATE, return_tensors="pt").input_features
-            file.write(model(mel.bfloat16()).last_hidden_state[0].half().numpy().tobytes())
+            file.write(piece(index).astype("<f2").tobytes())
             progress("running the teacher", (index + 1) / shape[0])
-    return np.memmap(path, np.float16, "r", shape=shape)
+    return np.memmap(path, "<f2", "r", shape=shape)
+
+
+def teach(teacher: str, tape: Tape, folder: Path, outputs: int, progress: Progress) -> Array:
+    """[frames, outputs]: what the student should make of each frame of the tape's whole pieces."""
+    (extract, model), pieces, chosen = _loaded(teacher), len(tape) // PIECE_SAMPLES, folder / "projection.npz"
+
+    @torch.inference_mode()
+    def heard(index: int) -> Array:
+        piece = tape[index * PIECE_SAMPLES : (index + 1) * PIECE_SAMPLES] / np.float32(32768)
+        piece += np.random.default_rng(index).normal(0, 1e-4, len(piece))
+        mel = extract(piece, sampling_rate=SAMPLE_RATE, return_tensors="pt").input_features
+        return model(mel.bfloat16()).last_hidden_state[0].half().numpy()
+
+    studied_shape = (min(pieces, STUDIED_PIECES), PIECE_FRAMES, model.config.d_model)
+    studied = _kept(folder / "teacher.f16", studied_shape, heard, progress)
+    if not chosen.exists():
+        with replacing(chosen) as file:
+            np.savez(file, *fit_projection(studied, tape, outputs, progress))
+    with np.load(chosen) as saved:
+        project = Projection(*saved.values())
+
+    def target(index: int) -> Array:
+        return project(studied[index] if index < len(studied) else heard(index))
+
+    return _kept(folder / "targets.f16", (pieces, PIECE_FRAMES, outputs), target, progress).reshape(-1, outputs)

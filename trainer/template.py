@@ -9,11 +9,10 @@ from earmark.device.encoder import STRIDE
 from earmark.device.model import Network
 from earmark.device.ops import NEVER, Array, Ops
 from earmark.device.response import PARTS, WINDOW_FRAMES
+from earmark.trainer.agreement import Agreement, agreement, mean_to_others, weakest_part
 from earmark.trainer.copies import Copies, Use, Words, margin_frames, originals
 
 AUDIBLE_SHARE = 10 ** (-25 / 10)
-OUTLIER_SHARE = 0.62
-"""A take is left out if it is less like the others than this share of what the most typical take is."""
 
 
 class Consensus(NamedTuple):
@@ -21,7 +20,7 @@ class Consensus(NamedTuple):
     length_frames: Array
     word_rows: Array
     consistency: Array
-    used: Array
+    agreement: Agreement
 
 
 def average(ops: Ops, aligned: Array) -> Array:
@@ -46,18 +45,11 @@ def _each_on_each(ops: Ops, use: Use, takes: Copies) -> tuple[Array, Array]:
     return own, ops.map(lambda template, length: takes.reel.paths(template, length, takes.ends), own, lengths)
 
 
-def _likeness(ops: Ops, own: Array, aligned: Array, among: Array) -> Array:
-    """Each take's mean similarity to the other takes `among`; 1 if there are none."""
-    similarity = ops.mean(ops.sum(aligned * own[:, None], 3), 2)
-    similarity = (similarity + ops.permute_dims(similarity, (1, 0))) / 2
-    others = ops.astype(among, np.float32) * (1 - np.eye(own.shape[0], dtype=np.float32))
-    return (ops.sum(similarity * others, 1) + 1e-6) / (ops.sum(others, 1) + 1e-6)
-
-
-def _belong(ops: Ops, own: Array, aligned: Array, present: Array) -> Array:
-    typicality = ops.where(present, _likeness(ops, own, aligned, present), NEVER)
-    best = ops.max(typicality, 0)
-    return typicality >= ops.minimum(OUTLIER_SHARE * best, best)
+def _compared(ops: Ops, own: Array, aligned: Array, present: Array) -> tuple[Array, Agreement]:
+    """Each pair's similarity on the whole, and what the takes' weakest parts say."""
+    rows = ops.sum(aligned * own[:, None], 3)
+    whole, weakest = ((x + ops.permute_dims(x, (1, 0))) / 2 for x in (ops.mean(rows, 2), weakest_part(ops, rows)))
+    return whole, agreement(ops, weakest, whole, present)
 
 
 def _hops(ops: Ops, words: Words, takes: Copies, positions: Array) -> Array:
@@ -83,7 +75,7 @@ def retrimmed(network: Network, words: Words, present: Array) -> Words:
     move to the median of where all the takes' edges land on it."""
     ops, takes, count = network.ops, originals(network, words), present.shape[0]
     own, paths = _each_on_each(ops, words.use, takes)
-    voters = _belong(ops, own, takes.reel.at(paths), present)
+    voters = _compared(ops, own, takes.reel.at(paths), present)[1].used
     rows = ops.astype(_word_rows(ops, words.use, takes.word_frames), np.int64)[:, None] + np.zeros(
         (count, count, 2), np.int64
     )
@@ -98,10 +90,11 @@ def consensus(ops: Ops, words: Words, takes: Copies, present: Array) -> Consensu
     """Align every take to every other, and average around the most typical one."""
     own, paths = _each_on_each(ops, words.use, takes)
     aligned = takes.reel.at(paths)
-    used = _belong(ops, own, aligned, present)
-    consistency, weights = _likeness(ops, own, aligned, used), ops.astype(used, np.float32)
+    whole, agreed = _compared(ops, own, aligned, present)
+    used = agreed.used
+    consistency, weights = mean_to_others(ops, whole, used), ops.astype(used, np.float32)
     typical = ops.argmax(ops.where(used, consistency, NEVER), 0)
     word_frames = ops.exp(ops.sum(ops.log(takes.word_frames) * weights, 0, True) / ops.sum(weights, 0))
     frames = average(ops, ops.take(aligned, typical) * weights[:, None, None])
     rows = _audible_rows(ops, words, _hops(ops, words, takes, ops.take(paths, typical)), weights)
-    return Consensus(frames, _length(ops, words.use, word_frames), rows, consistency, used)
+    return Consensus(frames, _length(ops, words.use, word_frames), rows, consistency, agreed)

@@ -51,7 +51,7 @@ def find_words(network: Network, read: Reader, length_s: Array) -> tuple[Words, 
 def words_in(network: Network, takes: Sequence[Array], in_sentences: bool) -> Words:
     """`find_words` for takes of any lengths, in NumPy."""
     lengths = np.array([len(samples) for samples in takes])
-    rows = [np.pad(samples, (0, lengths.max() - len(samples))) for samples in takes]
+    rows = [np.pad(samples, (0, int(lengths.max()) - len(samples))) for samples in takes]
     words, _ = find_words(network, rows.__getitem__, (lengths / SAMPLE_RATE).astype(np.float32))
     return words._replace(use=IN_SENTENCES) if in_sentences else words
 

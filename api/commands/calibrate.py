@@ -7,15 +7,18 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from itertools import chain, islice
 
+from earmark.device.channels import only_channel
 from earmark.device.chunks import as_pcm
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
-from earmark.device.files import check_output, replacing
-from earmark.device.keyword import KEYWORD_FILE, Keyword
+from earmark.device.files import replacing
+from earmark.device.keyword import Keyword
 from earmark.device.microphone import READ_S, microphone_format, microphone_samples
 from earmark.printing import ProgressLine, described_room
-from earmark.trainer.audio import Samples, SilentAudioError, streams
-from earmark.trainer.keyword_folder import ROOM, folder_of, keep, kept, new_path, without_repeats
+from earmark.trainer.audio import streams, without_repeats
+from earmark.trainer.decoding import Samples, SilentAudioError
+from earmark.trainer.keyword_folder import KeywordFolder, new_path
+from earmark.trainer.material import ROOM, read_settings
 from earmark.trainer.room import MIN_MINUTES, fit_room
 
 MAX_MINUTES = 24 * 60
@@ -34,8 +37,8 @@ def _heard(args: Namespace, copy: wave.Wave_write | None) -> Iterator[Samples]:
         raise SilentAudioError("the microphone gave only zeros; check that it is not muted")
 
 
-def _fitted(args: Namespace, keyword: Keyword) -> Keyword:
-    audio = streams(without_repeats([*kept(args.keyword, ROOM), *args.audio]), SAMPLE_RATE, "recording")
+def _fitted(args: Namespace, folder: KeywordFolder, keyword: Keyword) -> Keyword:
+    audio = streams(without_repeats([*folder.kept(ROOM), *args.audio]), SAMPLE_RATE, "recording")
     with ExitStack() as stack:
         if args.mic is not None:
             if not MIN_MINUTES <= args.mic <= MAX_MINUTES:
@@ -43,28 +46,33 @@ def _fitted(args: Namespace, keyword: Keyword) -> Keyword:
             microphone_format(device=args.device)
             copy = None
             if args.keep:
-                file = stack.enter_context(replacing(new_path(folder_of(args.keyword) / ROOM, "microphone", ".wav")))
+                file = stack.enter_context(replacing(new_path(folder.path / ROOM, "microphone", ".wav")))
                 copy = stack.enter_context(wave.open(file, "wb"))
                 copy.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
             audio = chain(audio, [("the microphone", _heard(args, copy))])
         room = fit_room(keyword, audio)
     if args.keep:
-        keep(args.keyword, ROOM, args.audio)
-        print(f"The audio is kept in {folder_of(args.keyword) / ROOM}.")
+        folder.add(ROOM, without_repeats(args.audio))
+        print(f"The audio is kept in {folder.path / ROOM}.")
     print(f"The dial is now {described_room(room)}.")
     return keyword.in_room(room)
 
 
 def run(args: Namespace) -> int:
+    folder, name = KeywordFolder(args.keyword), Keyword.load(args.keyword).name
+    with folder.claimed(name), only_channel(args.channel or read_settings(folder.path)[0].channel):
+        return _run(args, folder)
+
+
+def _run(args: Namespace, folder: KeywordFolder) -> int:
     before, has_audio = Keyword.load(args.keyword), bool(args.audio or args.mic is not None)
-    check_output(args.keyword, KEYWORD_FILE.magic)
     if args.reset and has_audio:
         raise EarmarkError("--reset takes no audio; leave out one or the other")
-    if args.reset and kept(args.keyword, ROOM):
-        raise EarmarkError(f"{folder_of(args.keyword) / ROOM}: would calibrate it again; move it away first")
-    if not (args.reset or has_audio or kept(args.keyword, ROOM)):
+    if args.reset and folder.kept(ROOM):
+        raise EarmarkError(f"{folder.path / ROOM}: would calibrate it again; move it away first")
+    if not (args.reset or has_audio or folder.kept(ROOM)):
         raise EarmarkError(f"{args.keyword}: there is no audio to calibrate on; give AUDIO, or --mic MINUTES")
-    after = before.in_room(None) if args.reset else _fitted(args, before)
+    after = before.in_room(None) if args.reset else _fitted(args, folder, before)
     after.save(args.keyword)
     print(
         f"Catching nine in ten noisy copies of the takes costs {after.false_alarms_per_hour:.2g} false alarms an hour; "

@@ -2,81 +2,106 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from earmark.device.channels import only_channel
 from earmark.device.errors import EarmarkError
-from earmark.device.files import StrPath, check_output
-from earmark.device.keyword import KEYWORD_FILE, Keyword
+from earmark.device.files import StrPath, file_stem
+from earmark.device.keyword import Keyword, check_name
 from earmark.printing import print_enrolled
 from earmark.trainer.audio import files_under
-from earmark.trainer.enrolment import enroll, enroll_set
-from earmark.trainer.keyword_folder import NEGATIVES, ROOM, folder_of, keep, kept
+from earmark.trainer.enrolment import Enrolled, check_set, enrolled, fires_on, with_settings
+from earmark.trainer.keyword_folder import KeywordFolder, held_keyword
+from earmark.trainer.material import NEGATIVES, SETTINGS_FILE, Material, Settings, as_a_set
 
 
-def _earlier(path: StrPath) -> Keyword | None:
-    with suppress(EarmarkError):
-        return Keyword.load(path)
-    return None
+def settled(
+    folder: KeywordFolder, material: Material, earlier: Keyword | None, given: Settings, has_sentences: bool = False
+) -> Material:
+    """Where the folder has no settings, the earlier keyword itself tells them."""
+    if earlier and not (folder.path / SETTINGS_FILE).exists():
+        layout = earlier.header().get("layout", {})
+        own = Settings(
+            earlier.method if layout else None,
+            None,
+            earlier.in_sentences or None,
+            *map(layout.get, ("parts", "kernel")),
+        )
+        material = replace(material, settings=material.settings.over(own))
+    return with_settings(material, given, has_sentences)
 
 
-def save(keyword: Keyword, path: StrPath, negatives: Sequence[StrPath] = ()) -> Keyword:
-    """Keep new negatives for next time, and carry over a calibration whose audio was not kept."""
-    earlier = _earlier(path)
-    room = earlier.room if earlier and (earlier.name, earlier.method) == (keyword.name, keyword.method) else None
-    if room and room.hours > 1.01 * (keyword.room.hours if keyword.room else 0):
-        keyword = keyword.in_room(room)
-    copied = keep(path, NEGATIVES, negatives) if negatives else 0
-    keyword.save(path)
-    print_enrolled(keyword)
-    if copied:
-        print(f"Copied {copied} into {folder_of(path) / NEGATIVES}, where the next enrolment will find them.")
-    print(f"Wrote {path}.")
+def _with_earlier_room(made: Enrolled, earlier: Keyword | None) -> Keyword:
+    """A correction whose audio was not kept holds only for the same word on the same base, and must not deafen it."""
+    keyword, takes = made
+    if not (earlier and earlier.room and earlier.room.hours > 1.01 * (keyword.room.hours if keyword.room else 0)):
+        return keyword
+    corrected, heard = keyword.in_room(earlier.room), fires_on(keyword, takes)
+    if earlier.model.id == keyword.model.id and all(fires_on(one, takes)[heard].all() for one in (earlier, corrected)):
+        return corrected
+    print("The earlier calibration does not fit this keyword, and was dropped; run `earmark calibrate` again.")
     return keyword
 
 
-def _with_kept(takes: Sequence[StrPath], output: StrPath) -> list[StrPath]:
-    return [*takes, *(folder_of(output) / kind for kind in (NEGATIVES, ROOM) if kept(output, kind))]
+def save(folder: KeywordFolder, made: Enrolled, material: Material, earlier: Keyword | None) -> Keyword:
+    if material.improved and not made.keyword.classifier:
+        from earmark.search.improve import with_kept_lessons
+
+        with only_channel(material.settings.channel):
+            made = made._replace(keyword=with_kept_lessons(made.keyword, material))
+    keyword, copied = _with_earlier_room(made, earlier), folder.keep(material)
+    keyword.save(folder.file)
+    print_enrolled(keyword)
+    print_saved(folder, copied)
+    return keyword
 
 
-def _options(args: Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in ("base", "in_sentences", "method", "parts", "kernel")}
+def print_saved(folder: KeywordFolder, copied: int) -> None:
+    if copied:
+        print(f"Copied {copied} into {folder.path}, where the next enrolment will find them.")
+    print(f"Wrote {folder.file}.")
 
 
-def _set(args: Namespace) -> None:
+def _set(args: Namespace) -> dict[str, tuple[KeywordFolder, Sequence[StrPath]]]:
+    """Each keyword's place and takes."""
     if args.positive_sentences:
         raise EarmarkError("--positive-sentences are of one keyword; leave them out, or enrol without --set")
     root, target = Path(args.set), Path(args.output or args.set)
     if not root.is_dir():
         raise EarmarkError(f"{root}: is not a folder; give one that holds a folder for each keyword")
     folders = sorted(path for path in root.iterdir() if path.is_dir() and path.name[0] != "." and files_under(path))
-    shared = [path for path in folders if path.name.lower() == NEGATIVES]
-    outputs: dict[str, Path] = {}
-    takes = {}
-    for folder in (path for path in folders if path not in shared):
+    args.negatives = [*(path for path in folders if path.name.lower() == NEGATIVES), *args.negatives]
+    jobs: dict[str, tuple[KeywordFolder, Sequence[StrPath]]] = {}
+    for folder in (path for path in folders if path.name.lower() != NEGATIVES and path.resolve() != target.resolve()):
         output = target / f"{folder.name}.kws"
         # A name that no folder can have lives on in the keyword that `record` wrote.
-        earlier = _earlier(output) or _earlier(root / output.name)
-        if (name := earlier.name if earlier else folder.name) in outputs:
-            raise EarmarkError(f'{output}: is called "{name}" like {outputs[name]}; delete one of the two')
-        outputs[name], takes[name] = output, _with_kept([folder], output)
-    if not outputs:
+        earlier = held_keyword(root / output.name)
+        if (name := earlier.name if earlier else folder.name) in jobs:
+            raise EarmarkError(f'{output}: is called "{name}" like {jobs[name][0].file}; delete one of the two')
+        jobs[name] = KeywordFolder(output), [folder]
+    if not jobs:
         raise EarmarkError(f"{root}: holds no folder of takes; make one for each keyword")
-    for output in outputs.values() if target.exists() else [target]:
-        check_output(output, KEYWORD_FILE.magic)
-    keywords = enroll_set(takes, negatives=[*shared, *args.negatives], **_options(args))
+    check_set(len(jobs))
     target.mkdir(exist_ok=True)
-    for keyword in keywords:
-        save(keyword, outputs[keyword.name], args.negatives)
+    return jobs
 
 
 def run(args: Namespace) -> int:
-    if args.set:
-        _set(args)
-    else:
-        check_output(args.output, KEYWORD_FILE.magic)
-        takes, sentences = _with_kept(args.takes, args.output), args.positive_sentences or None
-        keyword = enroll(args.name, takes, negatives=args.negatives, positive_sentences=sentences, **_options(args))
-        save(keyword, args.output, args.negatives)
+    given = Settings(args.method, args.base, args.in_sentences, args.parts, args.kernel)
+    with ExitStack() as stack:
+        if args.set:
+            jobs = _set(args)
+        else:
+            check_name(args.name)
+            jobs = {args.name: (KeywordFolder(args.output or f"{file_stem(args.name)}.kws"), args.takes)}
+        earlier, materials = dict[str, Keyword | None](), dict[str, Material]()
+        for name, (folder, takes) in jobs.items():
+            earlier[name] = stack.enter_context(folder.claimed(name))
+            material = folder.material(takes, args.negatives, args.positive_sentences)
+            materials[name] = settled(folder, material, earlier[name], given, bool(args.positive_sentences))
+        materials = as_a_set(materials) if args.set else materials
+        for name, made in zip(jobs, list(enrolled(materials)), strict=True):
+            save(jobs[name][0], made, materials[name], earlier[name])
     return 0

@@ -5,11 +5,10 @@ from typing import Any
 
 from earmark.commands.spotting import rates_from
 from earmark.device.errors import EarmarkError
-from earmark.device.files import check_output
 from earmark.evaluate.evaluation import evaluate_hits, evaluate_spotters
-from earmark.evaluate.page import MAGIC
+from earmark.evaluate.page import check_page_output
 from earmark.evaluate.report import as_text
-from earmark.evaluate.report_page import write_report
+from earmark.evaluate.report_page import TITLE, write_report
 from earmark.evaluate.results import Evaluation
 from earmark.evaluating import systems_of
 from earmark.printing import ProgressLine
@@ -33,7 +32,7 @@ def run(args: Namespace) -> int:
         # The page needs it only at the end, which is too late to find that it is missing.
         import matplotlib  # noqa: F401
 
-        check_output(args.report, MAGIC)
+        check_page_output(args.report, TITLE)
     evaluation = _evaluated(args)
     print(evaluation.to_json() if args.json else as_text(evaluation), flush=True)
     if args.report:

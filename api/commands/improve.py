@@ -2,17 +2,23 @@
 
 import os
 from argparse import Namespace
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+from earmark.commands.enroll import print_saved, settled
+from earmark.device.channels import only_channel
 from earmark.device.errors import EarmarkError
+from earmark.device.features import SAMPLE_RATE
 from earmark.device.files import check_output, file_stem
-from earmark.device.keyword import KEYWORD_FILE, Keyword
+from earmark.device.keyword import Keyword
 from earmark.printing import ProgressLine
 from earmark.search.ensemble_classifier import MAGIC
-from earmark.search.improve import VOTES, Improvement, improve, is_under
+from earmark.search.improve import VOTES, Improvement, check_review, improved, is_under
 from earmark.search.improve_clips import Label
-from earmark.trainer.keyword_folder import NEGATIVES, ROOM, folder_of, keep, kept
+from earmark.trainer.audio import Source
+from earmark.trainer.keyword_folder import KeywordFolder
+from earmark.trainer.material import NEGATIVES, Settings
 
 
 def _same(first: str | Path, second: str | Path) -> bool:
@@ -23,8 +29,8 @@ def _same(first: str | Path, second: str | Path) -> bool:
 def _check_outputs(args: Namespace, review: Path) -> None:
     if _same(args.keyword, args.output):
         raise EarmarkError(f"{args.output}: is the keyword to improve, which is never overwritten; choose another path")
-    check_output(args.output, KEYWORD_FILE.magic)
-    if any(is_under(review, taken) for taken in (args.output, folder_of(args.output), folder_of(args.keyword))):
+    folders = (KeywordFolder(file).path for file in (args.output, args.keyword))
+    if any(is_under(review, taken) for taken in (args.output, *folders)):
         raise EarmarkError(
             f"{review}: would be taken for a keyword or its takes; choose another folder for clips with --review"
         )
@@ -55,30 +61,24 @@ def _print(improvement: Improvement, review: Path) -> None:
 
 
 def run(args: Namespace) -> int:
-    keyword = Keyword.load(args.keyword)
+    keyword, source, target = Keyword.load(args.keyword), KeywordFolder(args.keyword), KeywordFolder(args.output)
     review = Path(args.review or Path(args.output).parent / f"{file_stem(keyword.name)}-review")
     _check_outputs(args, review)
-    negatives = [*kept(args.keyword, NEGATIVES), *args.negatives]
-    room = [folder_of(args.keyword) / ROOM] if kept(args.keyword, ROOM) else []
-    improvement = improve(
-        keyword,
-        args.takes,
-        args.unlabelled,
-        review=review,
-        negatives=[*negatives, *kept(args.output, NEGATIVES)],
-        room=room,
-        held_out=args.held_out,
-        method=args.method,
-        vote=args.vote or VOTES[0],
-        base=args.base,
-        progress=ProgressLine(),
-    )
-    _print(improvement, review)
-    if args.classifier and improvement.classifier:
-        improvement.classifier.save(args.classifier)
-        print(f"Wrote {args.classifier}.")
-    if negatives and (copied := keep(args.output, NEGATIVES, negatives)):
-        print(f"Copied {copied} into {folder_of(args.output) / NEGATIVES}, where the next enrolment will find them.")
-    improvement.keyword.save(args.output)
-    print(f"Wrote {args.output}.")
+    check_review(review, args.takes)
+    with target.claimed(keyword.name):
+        material = source.material(args.takes, [*args.negatives, *target.kept(NEGATIVES)])
+        material = settled(source, material, keyword, Settings(base=args.base))
+        options = review, args.held_out, args.method, args.vote or VOTES[0], SAMPLE_RATE, ProgressLine()
+        with only_channel(material.settings.channel):
+            improvement = improved(keyword, material, args.unlabelled, *options)
+        _print(improvement, review)
+        if args.classifier and improvement.classifier:
+            improvement.classifier.save(args.classifier)
+            print(f"Wrote {args.classifier}.")
+        if improvement.changed:
+            lessons: list[Source] = [one.clip.source for one in improvement.clips if one.label != Label.UNSURE]
+            material = replace(material, improved=lessons)
+        copied = target.keep(material)
+        improvement.keyword.save(args.output)
+    print_saved(target, copied)
     return 0

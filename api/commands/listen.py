@@ -4,13 +4,26 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from io import BufferedReader
 
 from earmark.commands.spotting import spotter_from
+from earmark.device.chunks import as_pcm
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE
-from earmark.device.microphone import microphone_chunks, microphone_format, pipe_chunks
-from earmark.listening import listen
+from earmark.device.health import Health
+from earmark.device.microphone import READ_S, microphone_chunks, microphone_format, pipe_chunks, starts_as_wav
+from earmark.listening import run_over
 from earmark.printing import print_detection
+
+
+def _piped(pipe: BufferedReader, rate: int, channels: int) -> Iterator[bytes]:
+    if not starts_as_wav(pipe):
+        return map(Health("standard input", rate, channels).hear, pipe_chunks(pipe))
+    from earmark.trainer.decoding import decode_wav_pipe
+
+    # The header knows best, so the audio is brought to the format that the Spotter was made for.
+    pieces = map(Health("standard input", rate, 1).hear, decode_wav_pipe(pipe, READ_S, rate))
+    return (as_pcm(piece.repeat(channels)) for piece in pieces)
 
 
 def run(args: Namespace) -> int:
@@ -22,9 +35,8 @@ def run(args: Namespace) -> int:
         rate, channels = microphone_format(args.rate, args.channels, args.device)
     spotter, actions = spotter_from(args, rate, channels), None
     with ExitStack() as stack:
-        chunks: Iterator[bytes]
         if args.stdin:
-            chunks = pipe_chunks(stack.enter_context(open(0, "rb", buffering=0, closefd=False)))
+            chunks = _piped(stack.enter_context(open(0, "rb", closefd=False)), rate, channels)
         else:
             chunks = stack.enter_context(closing(microphone_chunks(rate, channels, args.device)))
             print(f"Listening for {', '.join(spotter.names)} at {rate} Hz. Ctrl-C stops.", file=sys.stderr)
@@ -34,7 +46,7 @@ def run(args: Namespace) -> int:
 
             actions = stack.enter_context(closing(Actions(args.run, args.save_clips, rate, channels)))
             chunks = map(actions.hear, chunks)
-        for detection in listen(spotter, chunks):
+        for detection in run_over(spotter, chunks):
             if actions and detection.accepted:
                 actions.fire(detection)
             print_detection(spotter, detection, args.json)

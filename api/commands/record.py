@@ -6,22 +6,24 @@ from argparse import Namespace
 from contextlib import closing, suppress
 from pathlib import Path
 
-from earmark.commands.enroll import save
+from earmark.commands.enroll import save, settled
 from earmark.device.chunks import as_pcm
 from earmark.device.errors import EarmarkError
 from earmark.device.features import SAMPLE_RATE, FrontEnd
-from earmark.device.files import check_output, file_stem, replacing, wav_bytes
-from earmark.device.keyword import KEYWORD_FILE, MAX_TEMPLATES, Keyword, check_name
+from earmark.device.files import file_stem, replacing, wav_bytes
+from earmark.device.keyword import MAX_TEMPLATES, Keyword, check_name
 from earmark.device.microphone import Device, microphone_format, microphone_samples
 from earmark.listening import listen
 from earmark.printing import print_detection
 from earmark.spotter import Spotter
-from earmark.trainer.audio import Samples, files_under
+from earmark.trainer.audio import files_under
 from earmark.trainer.base import Base
+from earmark.trainer.decoding import Samples
 from earmark.trainer.endpoints import Endpointer, NothingHeardError
-from earmark.trainer.enrolment import enroll
-from earmark.trainer.keyword_folder import NEGATIVES, ROOM, TAKES, folder_of, gather, new_path
-from earmark.trainer.takes import MAX_TAKES, Recording, utterances
+from earmark.trainer.enrolment import enrolled
+from earmark.trainer.keyword_folder import KeywordFolder, new_path
+from earmark.trainer.material import KEPT_KINDS, TAKES, Settings, gather
+from earmark.trainer.takes import MAX_TAKES, Recording, speech_level, utterances
 
 TRIES, ROUNDS = 4, 3
 METER_WIDTH, METER_DB = 40, 70
@@ -46,8 +48,8 @@ def _good_take(endpointer: Endpointer, prompt: str) -> Samples:
             complaint = str(error)
         else:
             try:
-                found = utterances(FrontEnd(), Recording("That take", heard), may_clip=attempt == TRIES)
-                if len(found) == 1:
+                take = Recording("That take", heard)
+                if len(utterances(take, speech_level(FrontEnd(), take, may_clip=attempt == TRIES))) == 1:
                     return heard
                 complaint = "That take: holds more than one thing; say the keyword once, and then wait"
             except EarmarkError as error:
@@ -70,19 +72,36 @@ def _record(name: str, count: int, folder: Path, device: Device) -> list[Path]:
     return paths
 
 
-def _place(args: Namespace, output: Path) -> Path:
+def _place(person: str | None, folder: KeywordFolder) -> Path:
     """The folder for the new takes. Earlier ones stay, and are learnt from too."""
-    home, person = folder_of(output), file_stem(args.person) if args.person else ""
-    if person.lower() in (NEGATIVES, ROOM, TAKES):
-        raise EarmarkError(f"{args.person}: is the name of one of the keyword's own folders; choose another")
-    if output.exists() and output.stat().st_size and (other := Keyword.load(output).name) != args.name:
-        raise EarmarkError(f'{output}: holds the keyword "{other}"; choose another with --output')
-    voices = {who: own for who, own in gather(home, (), ()).voices.items() if own} if files_under(home) else {}
+    home, person = folder.path, file_stem(person) if person else ""
+    if person.lower() in (TAKES, *KEPT_KINDS):
+        raise EarmarkError(f"{person}: is the name of one of the keyword's own folders; choose another")
+    voices = {who: own for who, own in gather(home).voices.items() if own} if files_under(home) else {}
     if person not in voices and len(voices) >= MAX_TEMPLATES:
         raise EarmarkError(f"{home}: has takes by {MAX_TEMPLATES} people already; use another name, or delete one")
     if person in voices:
         _say(f"Adding to the {len(voices[person])} takes in {home / person}. To start afresh, delete them first.")
     return home / person
+
+
+def _made(args: Namespace, folder: KeywordFolder, earlier: Keyword | None) -> Keyword:
+    microphone_format(device=args.device)
+    if args.base not in (None, "bundled"):
+        Base.load(args.base)
+    place, wanted, recorded = _place(args.person, folder), args.takes, set[Path]()
+    for rounds_left in reversed(range(ROUNDS)):
+        recorded.update(_record(args.name, wanted, place, args.device))
+        _say("Enrolling...")
+        material = settled(folder, folder.material([]), earlier, Settings(base=args.base))
+        made = next(enrolled({args.name: material}))
+        unused = [take.source for take in made.keyword.takes if not take.used]
+        strays = {path for path in recorded if str(path) in unused}
+        if not (wanted := len(strays)) or not rounds_left:
+            break
+        for stray in strays:
+            stray.unlink()
+    return save(folder, made, material, earlier)
 
 
 def _try(keyword: Keyword, device: Device) -> None:
@@ -101,19 +120,8 @@ def run(args: Namespace) -> int:
     if args.takes > MAX_TAKES:
         raise EarmarkError(f"enrolment uses at most {MAX_TAKES} takes of one voice; ask for fewer")
     output = Path(args.output or f"{file_stem(args.name)}.kws")
-    check_output(output, KEYWORD_FILE.magic)
-    microphone_format(device=args.device)
-    base, folder, wanted, recorded = Base.given(args.base), _place(args, output), args.takes, set[str]()
-    for rounds_left in reversed(range(ROUNDS)):
-        recorded.update(map(str, _record(args.name, wanted, folder, args.device)))
-        _say("Enrolling...")
-        keyword = enroll(args.name, folder_of(output), base=base)
-        strays = [take.source for take in keyword.takes if not take.used and take.source in recorded]
-        if not (wanted := len(strays)) or not rounds_left:
-            break
-        for stray in strays:
-            Path(stray).unlink()
-    keyword = save(keyword, output)
+    with (folder := KeywordFolder(output)).claimed(args.name) as earlier:
+        keyword = _made(args, folder, earlier)
     if sys.stdin and sys.stdin.isatty():
         _try(keyword, args.device)
     device = [] if args.device is None else ["--device", args.device]

@@ -14,7 +14,7 @@ _OPTIONS = "top min_score method distance combine unlike feedback passes base jo
 
 
 def run(args: Namespace) -> int:
-    check_outputs(args.clips, args.report)
+    check_outputs(args.query, args.clips, args.report)
     faults, options = Faults(), {name: getattr(args, name) for name in _OPTIONS.split()}
     if sys.stderr.isatty():
         options["progress"] = ProgressLine()

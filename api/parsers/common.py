@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 NewCommand = Callable[[str, str], argparse.ArgumentParser]
 """Given a name and a summary. `commands/NAME.py` runs it."""
-BACKEND_HELP = "onnxruntime, tflite or numpy (default: the profile's, or the fastest installed)"
+BACKEND_HELP = "tflite, numpy or onnxruntime (default: the profile's, or tflite if it is installed, or numpy)"
 BASE_HELP = "a base model from train-base (default: the bundled one)"
 DEVICE_HELP = "a number or part of a name from `earmark devices` (default: the system's)"
 CLIPS_HELP = "keep the audio of each detection here, up to 100 MB"

@@ -1,12 +1,12 @@
 """The commands that make keywords and bases."""
 
+import argparse
 from typing import Any
 
 from earmark.parsers.common import BASE_HELP, DEVICE_HELP, NewCommand, positive
 
 _METHOD: dict[str, Any] = {
     "choices": ["aligned", "histogram"],
-    "default": "aligned",
     "help": "aligned (the default), or the published histogram spotter, which needs no pre-trained network",
 }
 _SENTENCES_HELP = "histogram: sentences that hold the keyword, one a file (default: the takes set into other speech)"
@@ -25,12 +25,12 @@ def add_commands(command: NewCommand) -> None:
 
     add = command("enroll", "learn a keyword from about five recordings").add_argument
     add("name", nargs="?", metavar="NAME", help="what detections will be called")
-    add("takes", nargs="*", metavar="TAKES", help="files or folders, untrimmed, in any format; a subfolder a person")
+    add("takes", nargs="*", metavar="TAKES", help="untrimmed files or folders (default: those kept in the folder F)")
     add("--set", metavar="DIR", help="in place of NAME and TAKES: a folder a keyword, each learnt against the others")
-    add("--output", metavar="F.kws", help="with --set a folder, by default DIR")
+    add("--output", metavar="F.kws", help="default: named after NAME. With --set a folder, by default DIR")
     add("--negatives", nargs="+", action="extend", default=[], metavar="AUDIO", help="audio that must not trigger it")
     add("--base", metavar="BASE", help=BASE_HELP)
-    add("--in-sentences", action="store_true", help="learn it for being said amid other words, not alone")
+    add("--in-sentences", action=argparse.BooleanOptionalAction, help="learn it for being said amid other words")
     add("--method", **_METHOD)
     add("--positive-sentences", nargs="+", action="extend", default=[], metavar="AUDIO", help=_SENTENCES_HELP)
     add("--parts", type=positive, metavar="N", help="histogram: this many ordered histograms a word (default 1)")
@@ -55,5 +55,7 @@ def add_commands(command: NewCommand) -> None:
     add("--noise", nargs="+", action="extend", default=[], metavar="AUDIO", help="noise to mix into the speech")
     add("--encoder", metavar="BASE", help="keep this base's encoder, or `bundled`, and refit the rest without torch")
     add("--minutes", type=float, help="the encoder's training time, over all resumed runs (default 60)")
+    add("--steps", type=positive, metavar="N", help="train for this many steps in all, which can be repeated exactly")
+    add("--start-from", metavar="BASE", help="train on from this base's encoder, or `bundled`")
     add("--checkpoint", metavar="DIR", help="where work is kept and resumed from (default: BASE.checkpoint)")
     add("--teacher", metavar="MODEL", help="a Whisper model's name or folder (default: openai/whisper-small)")

@@ -29,7 +29,7 @@ def add_commands(command: NewCommand) -> None:
     listen.add_argument("--device", metavar="MIC", help=DEVICE_HELP)
     listen.add_argument("--run", metavar="COMMAND", help="a shell command for each detection; see $EARMARK_KEYWORD")
     listen.add_argument("--save-clips", metavar="DIR", help=CLIPS_HELP)
-    listen.add_argument("--stdin", action="store_true", help="read raw 16-bit little-endian PCM from standard input")
+    listen.add_argument("--stdin", action="store_true", help="read a WAV stream, or raw 16-bit little-endian PCM")
     listen.add_argument("--rate", type=positive, metavar="HZ", help="default: 16000, or what the microphone offers")
     listen.add_argument("--channels", type=positive, metavar="N", help="default: 1, or what the microphone offers")
 

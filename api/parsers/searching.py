@@ -38,4 +38,5 @@ def add_commands(command: NewCommand) -> None:
     parser = command("index", "encode recordings once, to search them quickly")
     parser.add_argument("audio", nargs="+", metavar="FOLDER", help="folders or files")
     parser.add_argument("--output", required=True, metavar="INDEX", help="a folder; run again to resume or update it")
+    parser.add_argument("--forget-missing", action="store_true", help="drop the recordings that are no longer there")
     _add_shared_options(parser)

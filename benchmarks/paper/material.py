@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from benchmarks.spoken_words import Occurrence
 from benchmarks.word_times import word_times
 from earmark.device.features import SAMPLE_RATE, FrontEnd
 from earmark.device.ops import Array
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 from earmark.trainer.takes import word_span
 from recipe import corpora
 
@@ -59,9 +59,6 @@ class _Spoken(Protocol):
     def speaker(self) -> str: ...
 
 
-_Said = TypeVar("_Said", bound=_Spoken)
-
-
 def _at_pauses(words: tuple[Occurrence, ...], gaps_s: Array) -> Iterator[Piece]:
     """What is too long is cut at the longest gap in its middle half."""
     if words[-1].stop_s - words[0].start_s <= MAX_PIECE_S or len(words) == 1:
@@ -101,7 +98,7 @@ def seconds(duration_s: float) -> int:
     return round(duration_s * SAMPLE_RATE)
 
 
-def shuffled(random: np.random.Generator, said: Iterable[_Said]) -> list[_Said]:
+def shuffled[Said: _Spoken](random: np.random.Generator, said: Iterable[Said]) -> list[Said]:
     """In random order, except that every speaker comes once before any comes twice."""
     listed, turns, ranked = list(said), Counter[str](), []
     for index in random.permutation(len(listed)):
@@ -110,7 +107,9 @@ def shuffled(random: np.random.Generator, said: Iterable[_Said]) -> list[_Said]:
     return [one for _, one in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def by_speaker(random: np.random.Generator, said: Sequence[_Said], share: float) -> tuple[list[_Said], list[_Said]]:
+def by_speaker[Said: _Spoken](
+    random: np.random.Generator, said: Sequence[Said], share: float
+) -> tuple[list[Said], list[Said]]:
     """What a `share` of the speakers said, to train on, and what the others said, to test on."""
     speakers = sorted({one.speaker for one in said})
     training = set(random.permutation(speakers)[: round(share * len(speakers))])

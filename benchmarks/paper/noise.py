@@ -13,7 +13,7 @@ from benchmarks.spoken_words import speechocean
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.ops import Array
 from earmark.evaluate.noise import noise_gain
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 
 CLEAN = "clean"
 NOISY = {f"{kind} {snr_db} dB": (kind, snr_db) for kind in ("babble", "car") for snr_db in (20, 10, 0)}

@@ -18,7 +18,8 @@ from benchmarks.labelled_set import BACKGROUND, SAME_EVENT_S, Events, LabelledSe
 from earmark.device.chunks import as_pcm
 from earmark.device.features import SAMPLE_RATE
 from earmark.device.files import wav_bytes
-from earmark.trainer.audio import audio_files, decode
+from earmark.trainer.audio import audio_files
+from earmark.trainer.decoding import decode
 
 ROOT = Path(__file__).parents[2]
 WORK = ROOT / "build" / "benchmarks"

@@ -65,14 +65,14 @@ class Classifier(NamedTuple):
     def false_alarms_per_hour(self) -> Array:
         return false_alarms_at(NUMPY, self.usual_margin, self.calibration)
 
-    def stricter(self, shift: float) -> "Classifier":
+    def stricter(self, shift: float) -> Classifier:
         return self._replace(calibration=stricter(self.calibration, shift))
 
     def tables(self) -> Tables:
         return {name: table for name, table in self._asdict().items() if name != "layout"}
 
     @classmethod
-    def from_stored(cls, model: HistogramModel, header: Header, arrays: StoredArrays, prefix: str) -> "Classifier":
+    def from_stored(cls, model: HistogramModel, header: Header, arrays: StoredArrays, prefix: str) -> Classifier:
         layout, bins = Layout(**header["layout"]), arrays.indices(f"{prefix}support_bins", -1, -1)
         words, sentences = (arrays.floats(f"{prefix}{kind}_bias", -1) for kind in ("word", "sentence"))
         calibration = arrays.floats(f"{prefix}calibration", 2, KNOTS)

@@ -49,7 +49,7 @@ class HistogramModel:
         return {f"mixture.{name}": getattr(self, name) for name in ("means", "log_deviations", "log_weights")}
 
     @classmethod
-    def from_stored(cls, arrays: StoredArrays) -> "HistogramModel":
+    def from_stored(cls, arrays: StoredArrays) -> HistogramModel:
         weights = arrays.floats("mixture.log_weights", -1)
         means, spreads = (arrays.int8(f"mixture.{n}", len(weights), FEATURES) for n in ("means", "log_deviations"))
         return cls(means, spreads, weights)

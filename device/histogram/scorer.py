@@ -78,7 +78,7 @@ class HistogramGroup(NamedTuple):
     def empty_slots(self, block_frames: int) -> Values:
         return {}
 
-    def scorer(self, ops: Ops) -> "HistogramScorer":
+    def scorer(self, ops: Ops) -> HistogramScorer:
         return HistogramScorer(ops, self)
 
 

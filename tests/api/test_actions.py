@@ -15,7 +15,7 @@ import pytest
 import earmark
 from earmark.cli import _parsed
 from earmark.device.clips import ClipFolder
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 from tests.support import AUDIO, EARMARK, ROOT, assert_at, assert_refused, events, heard, pcm, run, spoken
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses a POSIX shell")

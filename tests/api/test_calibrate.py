@@ -7,7 +7,7 @@ import pytest
 
 import earmark
 from earmark import samples
-from earmark.trainer.audio import at_rate, decode
+from earmark.trainer.decoding import at_rate, decode
 from tests.support import (
     AUDIO,
     SPEECH,
@@ -89,3 +89,16 @@ def test_info_names_the_pair_that_is_easily_confused(lantern_file, garden, garag
     }
     assert 'Saying "open the garage" may set off "open the garden"' in run("info", *files).stdout
     assert "consistency" in run("info", lantern_file).stdout
+
+
+@pytest.mark.parametrize("times", [2, 5, 60])
+def test_the_keyword_said_faintly_in_the_audio_never_deafens_it(lantern, takes, talk, times):
+    random = np.random.default_rng(0)
+    noisy = [takes[n % 5] + random.normal(0, 0.1, len(takes[n % 5])) for n in range(times)]
+    try:
+        shift = earmark.calibrate(lantern, [talk, in_a_room(*noisy)]).room.shift
+    except earmark.EarmarkError as error:
+        assert times > 2
+        assert "holds the keyword" in str(error)
+    else:
+        assert shift < earmark.calibrate(lantern, talk).room.shift + 0.3

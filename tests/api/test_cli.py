@@ -147,7 +147,6 @@ def test_listen_on_a_real_portaudio_stream(lantern_file, speech, tmp_path):
 
 EXTRAS = [
     "ai_edge_litert",
-    "tflite_runtime",
     "wyoming",
     "zeroconf",
     "onnx",
@@ -156,15 +155,14 @@ EXTRAS = [
     "scipy",
     "torch",
     "matplotlib",
-    "sounddevice",
 ]
 
 
 def test_listening_needs_only_numpy(lantern_file, speech):
-    listen = partial(run, "listen", "--keyword", lantern_file, "--json", without=["av", *EXTRAS])
+    listen = partial(run, "listen", "--keyword", lantern_file, "--json", without=["av", "sounddevice", *EXTRAS])
     assert len(events(listen("--stdin", "--rate=44100", stdin=pcm(at_rate(speech, 44100)).tobytes()))) == 2
     assert_refused(listen("--stdin", "--backend=onnxruntime"), "not installed")
-    assert_refused(listen(), "`pi` extra")
+    assert_refused(run("serve", lantern_file.parent, without=EXTRAS), "`pi` extra")
 
 
 def test_enrolment_needs_only_numpy_and_av(tmp_path):

@@ -46,7 +46,7 @@ def report(event, args):
     if event == "import" and args[0] == "onnxruntime":
         print(os.environ.get("ORT_DISABLE_TELEMETRY"))
 sys.addaudithook(report)
-earmark.Spotter({str(lantern_file)!r})
+earmark.Spotter({str(lantern_file)!r}, backend="onnxruntime")
 """
     assert _python(script, env=os.environ | {"ORT_DISABLE_TELEMETRY": "0"}) == "1\n"
 

@@ -10,7 +10,7 @@ import earmark
 from earmark.cli import main
 from earmark.commands import record
 from earmark.firmware_profiles.replay import file_microphone
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 from tests.support import AUDIO, EARMARK, assert_at, assert_refused, heard, in_a_room, needs_portaudio, pcm, run, spoken
 
 pytestmark = needs_portaudio

@@ -81,7 +81,7 @@ def test_no_other_microphone_stands_in(stream, device):
 
 def test_it_never_goes_deaf_silently(stream, lantern, caplog, monkeypatch):
     spotter = earmark.Spotter(lantern, sample_rate=44100, channels=2, backend="numpy")
-    stream.reads += [(b"\1\0", True), *[(b"\0\0", False)] * 300]
+    stream.reads += [(b"\1\0", True), *[(bytes(7056), False)] * 300]
     with pytest.raises(earmark.EarmarkError, match="Device unavailable"):
         list(earmark.listen(spotter))
     assert ["dropped" in caplog.messages[0], "muted" in caplog.messages[1], len(caplog.messages)] == [True, True, 2]

@@ -49,7 +49,7 @@ def test_spectra_match_scipy():
 @pytest.mark.parametrize("rate", [8000, 22050, 44100, 48000, 192000])
 def test_resampling_keeps_speech_and_drops_what_would_alias(rate):
     def level_db(hz):
-        resampler = Resampler(rate, 1, 1280)
+        resampler = Resampler(rate, 1280)
         resample, state, blocks = resampler.bind(NUMPY), resampler.silence(), []
         for block in np.sin(2 * np.pi * hz * np.arange(5 * resampler.input_samples) / rate).reshape(5, -1):
             state, output = resample(state, block.astype(np.float32))

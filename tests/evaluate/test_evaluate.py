@@ -14,7 +14,7 @@ import earmark
 from earmark.evaluate.report import as_text
 from earmark.evaluate.report_page import write_report
 from earmark.evaluating import evaluate_keywords
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 from tests.support import AUDIO, SPEECH, TAKES, assert_refused, events, run, spoken, write_audio
 
 LINES = ("Hey lantern.", "Open the garden.")

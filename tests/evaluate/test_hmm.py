@@ -2,6 +2,8 @@ from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
+
+pytest.importorskip("hmmlearn")
 from hmmlearn.hmm import GMMHMM
 
 from earmark import EarmarkError
@@ -9,7 +11,8 @@ from earmark.device.mfcc import mfccs
 from earmark.evaluate import hmm, hmm_baselines
 from earmark.evaluate.hmm import Garbage, Topology, Word
 from earmark.evaluate.hmm_baselines import TOPOLOGIES, HmmClassifier, HmmSpotter, Sentence
-from earmark.trainer.audio import audio_files, decode
+from earmark.trainer.audio import audio_files
+from earmark.trainer.decoding import decode
 from tests.support import AUDIO, SPEECH, TAKES, spoken
 
 SOUNDS = np.random.default_rng(0).normal(0, 3, (10, 4))

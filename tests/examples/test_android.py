@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from earmark.device.int8 import Int8
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 from tests.support import AUDIO, ROOT, at_rate, pcm, run, spoken
 
 EXAMPLE = ROOT / "examples/android"

@@ -1,63 +1,22 @@
 """Bundles, run by a host that knows only what docs/exports.md says."""
 
-import json
 import shutil
 import subprocess
-import wave
 import zlib
 from dataclasses import replace
 from importlib import import_module
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
 
 import earmark
+from earmark import samples
 from earmark.device.int8 import Int8
 from earmark.export import backends, contents
+from tests.export.app_host import Host, check_reference_vectors
 from tests.support import SPEECH, assert_at, assert_refused, at_rate, events, heard, run, spoken
 
 GRAPH_FORMATS = [name for name, backend in backends.RUNS.items() if backend in backends.installed()]
-
-
-class Host:
-    def __init__(self, folder):
-        self.folder, self.manifest = folder, json.loads((folder / "manifest.json").read_text())
-        self.graphs, self.values = {name: self._open(name) for name in ("start", "load", "step", "verify")}, {}
-        self.run("start")
-
-    def _open(self, name):
-        path = str(self.folder / f"{name}.{self.manifest['format']}")
-        if path.endswith("onnx"):
-            session = import_module("onnxruntime").InferenceSession(path)
-            outputs = [port.name for port in session.get_outputs()]
-            return lambda inputs: dict(zip(outputs, session.run(None, inputs), strict=True))
-        package = "ai_edge_litert" if find_spec("ai_edge_litert") else "tflite_runtime"
-        runner = import_module(f"{package}.interpreter").Interpreter(path).get_signature_runner()
-        return lambda inputs: runner(**inputs)
-
-    def run(self, name):
-        outputs = self.graphs[name]({key: self.values[key] for key in self.manifest["graphs"][name]["inputs"]})
-        self.values |= {key.removeprefix("next_"): value for key, value in outputs.items()}
-
-    def load(self, blob, slot):
-        size = len(self.values["blob"])
-        self.values |= {"blob": np.frombuffer(blob[:size].ljust(size, b"\0"), np.uint8), "slot": np.int32([slot])}
-        self.run("load")
-        return self.values["status"][0]
-
-    def hear(self, samples):
-        size, quiet, found = len(self.values["audio"]), self.values["silence_blocks"][0], []
-        blocks = np.pad(samples, (quiet * size, quiet * size + -len(samples) % size)).reshape(-1, size)
-        for count, block in enumerate(blocks, 1 - quiet):
-            self.values["audio"] = block
-            self.run("step")
-            while self.values["pending"][0] > 0:
-                self.run("verify")
-                slot, start, end, score, votes = self.values["detection"].tolist()
-                now = count * size / self.manifest["sample_rate"]
-                found += [earmark.Detection(int(slot), now - start, now - end, score, votes, True)] * (slot >= 0)
-        return found
 
 
 @pytest.fixture(scope="module", params=GRAPH_FORMATS)
@@ -77,15 +36,7 @@ def tables(tmp_path_factory, lantern, garden, base):
 
 
 def test_a_host_gives_the_reference_vectors(empty):
-    vectors, host = json.loads((empty / "reference/vectors.json").read_text()), Host(empty)
-    with wave.open(str(empty / vectors["audio"])) as file:
-        samples = np.frombuffer(file.readframes(file.getnframes()), "<i2") / np.float32(32768)
-    assert host.hear(samples[:200_000]) == []
-    assert host.load((empty / vectors["blob"]).read_bytes(), 0) == 0
-    found, expected = host.hear(samples), vectors["detections"]
-    assert len(expected) == 3
-    assert_at(found, [(one["start"], one["end"]) for one in expected], vectors["tolerance"]["seconds"])
-    assert [one.score for one in found] == pytest.approx([one["score"] for one in expected], abs=0.05)
+    check_reference_vectors(Host(empty))
 
 
 def test_slots_rates_and_switches_change_with_no_new_graph(empty, lantern, garden, garage, speech):
@@ -141,7 +92,7 @@ def test_the_spotter_runs_a_bundle_of_graphs(empty, lantern, speech):
     spotter = earmark.Spotter([empty, lantern], sample_rate=44100)
     assert_at(heard(spotter, at_rate(speech, 44100)), spoken("Hey lantern."))
     for keywords, options, cause in (
-        ([empty, lantern], {}, "only 44100 Hz mono"),
+        ([empty, lantern], {}, "only 44100 Hz"),
         ([empty, lantern], {"backend": "numpy"}, "run only on"),
         ([empty], {"sample_rate": 44100}, "holds no keywords"),
         ([empty, *[lantern] * 4], {"sample_rate": 44100}, "--max-keywords"),
@@ -227,3 +178,12 @@ def test_a_keyword_whose_base_is_gone_still_exports(lantern, garden, tmp_path, f
     assert ("enroll.onnx is left out" in caplog.text) == (form == "onnx")
     with pytest.raises(earmark.EarmarkError, match="different bases"):
         earmark.export_bundle([old, garden], tmp_path / "out", profile="android", format=form)
+
+
+def test_the_self_check_sees_a_fault_in_a_keyword_that_the_speech_lacks(garage, base, tmp_path, monkeypatch):
+    table_files, (template,) = contents.table_files, garage.templates
+    assert list(earmark.detect(earmark.Spotter(garage, candidates=True), samples.SPEECH)) == []
+    wrong = replace(garage, templates=(template._replace(member_bias=template.member_bias + 0.2),))
+    monkeypatch.setattr(contents, "table_files", lambda model, _: table_files(model, [wrong]))
+    with pytest.raises(earmark.EarmarkError, match=f'disagrees with Python .for "{garage.name}"'):
+        earmark.export_bundle(garage, tmp_path / "out", profile="pi-4", format="tables", base=base)

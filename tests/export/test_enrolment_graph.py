@@ -4,13 +4,14 @@ import pytest
 import earmark
 from earmark.device.int8 import dequantize
 from earmark.device.ops import NUMPY
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 from earmark.trainer.verdicts import Verdict
-from tests.support import AUDIO, assert_at, at_rate, heard, spoken
+from tests.support import AUDIO, assert_at, at_rate, espeak, heard, in_a_room, needs_espeak, spoken
 
 onnx = pytest.importorskip("onnx")
+pytest.importorskip("onnxruntime")
 
-from earmark.export.onnx_backend import enrolled  # noqa: E402
+from earmark.export.onnx_backend import enrolled
 
 
 @pytest.fixture(scope="module")
@@ -88,3 +89,20 @@ def test_another_rate(base, takes, speech, tmp_path):
     found = found_by(enrolled(bundle.read("enroll.onnx"), [at_rate(take, 44100) for take in takes]), speech)
     assert_at(found, spoken("Hey lantern."))
     assert {one.votes for one in found} == {5}
+
+
+def _python_refuses(takes, negatives):
+    try:
+        earmark.enroll("word", takes, negatives=negatives)
+    except earmark.EarmarkError as error:
+        return 2 if "holds the keyword" in str(error) else 1
+    return 0
+
+
+@needs_espeak
+def test_it_judges_as_python_does(graph, takes):
+    light = [in_a_room(espeak("kitchen light", pitch=pitch)) for pitch in (40, 45, 50, 55, 60, 52)]
+    near = [in_a_room(espeak(f"kitchen {word}")) for word in ("night", "right")]
+    cases = [(light[:5], near, 0), (light[:5], [*near, light[5]], 2), (takes[:3] + clips("garage", 2), [], 1)]
+    for own, negatives, status in cases:
+        assert enrolled(graph, own, negatives)["status"][0] == _python_refuses(own, negatives) == status

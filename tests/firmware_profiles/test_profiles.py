@@ -82,7 +82,7 @@ def test_a_wrong_profile_is_explained(tmp_path, text, cause):
 @pytest.mark.parametrize(
     ("name", "host", "backend", "verdicts"),
     [
-        ("pi-4", Host("Linux", "aarch64", "Raspberry Pi 4 Model B Rev 1.4"), "numpy", ["pass", "pass", "fail"]),
+        ("pi-4", Host("Linux", "aarch64", "Raspberry Pi 4 Model B Rev 1.4"), "numpy", ["pass", "pass", "pass"]),
         ("pi-4", Host("Linux", "aarch64", "Raspberry Pi 5 Model B"), "numpy", ["pass", "pass", "unverified"]),
         ("pi-4", Host("Linux", "x86_64", "Xeon"), "numpy", ["pass", "unverified", "unverified"]),
         ("android", Host("Linux", "aarch64", ""), "onnxruntime", ["pass", "unverified", "unverified"]),
@@ -90,9 +90,11 @@ def test_a_wrong_profile_is_explained(tmp_path, text, cause):
         ("linux-64mb", Host("Linux", "x86_64", ""), "tflite", ["pass", "unverified", "unverified"]),
     ],
 )
-def test_only_evidence_settles_a_budget(name, host, backend, verdicts):
-    budgets = judged(earmark.Profile.load(name), {"state": 1, "memory": 1, "cpu": 9}, host, backend, enrolment=False)
-    assert [budget["verdict"] for budget in budgets.values()] == verdicts
+def test_only_evidence_passes_a_budget_and_any_machine_can_fail_it(name, host, backend, verdicts):
+    for figure, expected in ((1e-3, verdicts), (1e9, ["fail"] * 3)):
+        figures = dict.fromkeys(("state", "memory", "cpu"), figure)
+        budgets = judged(earmark.Profile.load(name), figures, host, backend, enrolment=False)
+        assert [budget["verdict"] for budget in budgets.values()] == expected
 
 
 @needs_portaudio

@@ -12,7 +12,7 @@ from earmark.cli import main
 from earmark.device.histogram import pauses
 from earmark.device.ops import NUMPY
 from earmark.export.backends import RUNS, installed
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 from earmark.trainer.histogram import base_training
 from tests.support import (
     AUDIO,

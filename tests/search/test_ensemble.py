@@ -13,7 +13,7 @@ from earmark.search.improve import improve
 from earmark.search.improve_clips import blocks
 from earmark.search.segment_features import frame_features, window_statistics
 from earmark.search.segments import segments
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 from tests.support import AUDIO, SPEECH, TAKES, espeak, in_a_room, needs_espeak, prose, write_audio
 
 

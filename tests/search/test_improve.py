@@ -16,7 +16,8 @@ from earmark.search.improve import improve
 from earmark.search.improve_clips import Best, Clip, Label, Labelled, blocks
 from earmark.search.improve_matches import candidates, encode_blocks
 from earmark.search.improve_review import LEDGER, Review
-from earmark.trainer.audio import audio_files, decode
+from earmark.trainer.audio import audio_files
+from earmark.trainer.decoding import decode
 from tests.support import AUDIO, SPEECH, TAKES, espeak, heard, in_a_room, needs_espeak, prose, spoken, write_audio
 
 LANTERNS = spoken("Hey lantern.")

@@ -53,7 +53,29 @@ def test_a_hit_in_a_file_that_has_since_gone_says_so(talks, tmp_path, caplog):
     index = build_index(talks, tmp_path / "index", jobs=1)
     (talks / "a.wav").unlink()
     assert len(found_in(index)) == 3
-    assert "a.wav: has changed or gone" in caplog.text
+    assert "a.wav: is missing" in caplog.text
+
+
+@pytest.mark.parametrize("batch_files", [1, 3])
+def test_a_recording_on_a_disk_that_is_away_stays_until_it_is_forgotten(
+    talks, speech, tmp_path, caplog, monkeypatch, batch_files
+):
+    monkeypatch.setattr(indexing, "BATCH_FILES", batch_files)
+    build_index(talks, tmp_path / "index", jobs=1)
+    (talks / "a.wav").rename(tmp_path / "away.wav")
+    write_audio(talks / "b.wav", speech[32_000:96_000])
+    assert found_in(build_index(talks, tmp_path / "index", jobs=1)) == ["a.wav", "c.wav"]
+    assert "a.wav: is missing; it stays" in caplog.text
+    assert found_in(build_index(talks, tmp_path / "index", jobs=1, forget_missing=True)) == ["c.wav"]
+
+
+def test_a_file_that_has_changed_is_searched_as_it_is_now(talks, speech, tmp_path, caplog):
+    index = build_index(talks, tmp_path / "index", jobs=1)
+    write_audio(talks / "a.wav", speech[32_000:96_000])
+    write_audio(talks / "b.wav", np.pad(speech[:64_000], (48_000, 0)))
+    hits = {os.path.basename(hit.file): round(hit.start) for hit in search_audio(index.folder, TAKE, jobs=1)}
+    assert hits == {"b.wav": 3, "c.wav": 0}
+    assert "a.wav: has changed" in caplog.text
 
 
 def test_a_stopped_run_is_not_searched_and_resumes_where_it_was(talks, tmp_path):
@@ -73,7 +95,7 @@ def test_a_stopped_run_is_not_searched_and_resumes_where_it_was(talks, tmp_path)
 
 def test_a_second_run_at_the_same_time_is_refused(talks, tmp_path):
     def again(*_):
-        with pytest.raises(EarmarkError, match="wait for any other"):
+        with pytest.raises(EarmarkError, match="another `earmark` command"):
             build_index(talks, tmp_path / "index")
 
     assert len(build_index(talks, tmp_path / "index", jobs=1, progress=again).recordings) == 3

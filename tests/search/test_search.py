@@ -15,7 +15,7 @@ from earmark.search.indexing import build_index
 from earmark.search.matcher import matcher_for
 from earmark.search.posteriorgram import DISTANCES
 from earmark.search.searching import default_min_score, search_audio
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 from tests.support import AUDIO, SPEECH, TAKES, assert_at, assert_refused, events, in_a_room, run, spoken, write_audio
 
 LANTERN, GARDEN, GARAGE = spoken("Hey lantern."), spoken("Open the garden."), spoken("Open the garage.")

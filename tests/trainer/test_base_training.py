@@ -8,7 +8,7 @@ import earmark
 from earmark import samples
 from earmark.device.encoder import encode
 from earmark.device.ops import NUMPY
-from earmark.trainer.audio import decode
+from earmark.trainer.decoding import decode
 from tests.support import SPEECH, TAKES, assert_at, assert_refused, at_rate, heard, run, spoken, write_audio
 
 

@@ -1,10 +1,15 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from earmark import EarmarkError, Keyword, Spotter, classify, enroll
-from earmark.trainer.audio import decode
+from earmark import EarmarkError, Keyword, Spotter, classify, enroll, samples
+from earmark.device.int8 import quantize
+from earmark.device.model import Network
+from earmark.device.ops import NUMPY
+from earmark.trainer.decoding import decode
+from earmark.trainer.negatives import embeddings
 from tests.support import (
     AUDIO,
     TAKES,
@@ -19,6 +24,9 @@ from tests.support import (
     write_audio,
 )
 
+OTHER_VOICES_S = [
+    float(line.split()[0]) + 0.85 * ("dark" in line) for line in samples.TRANSCRIPT.read_text().splitlines()[3::2]
+]
 LANTERNS = spoken("Hey lantern.")
 
 
@@ -87,9 +95,64 @@ def test_a_take_of_another_word_is_named_and_left_out(speech, caplog):
     assert_works(keyword, speech)
 
 
-def test_takes_that_disagree_are_warned_of(caplog):
-    enroll("word", [TAKES / "1.ogg", AUDIO / "garage/1.ogg"])
-    assert "the takes differ" in caplog.text
+def test_three_of_one_word_and_two_of_another_are_refused_and_sorted(takes):
+    with pytest.raises(EarmarkError, match=r"go together: \(take 1, take 2, take 3\) and \(take 4, take 5\)"):
+        enroll("word", takes[:3] + [decode(AUDIO / f"garage/{n}.ogg") for n in (1, 2)])
+
+
+@needs_espeak
+@pytest.mark.parametrize("count", [2, 5])
+def test_different_words_are_refused(count):
+    words = ("banana", "kitchen light", "motorcycle", "elephant", "good evening")[:count]
+    with pytest.raises(EarmarkError, match="not all of one word"):
+        enroll("word", [in_a_room(espeak(word)) for word in words])
+
+
+def test_a_near_word_among_the_takes_is_left_out():
+    keyword = enroll("word", [AUDIO / "garden", AUDIO / "garage/1.ogg"])
+    assert [take.used for take in keyword.takes] == [True] * 5 + [False]
+
+
+@pytest.mark.parametrize("gap_s", [0.05, 0.3, 1.2])
+def test_the_word_is_found_amid_talk_and_noises(lantern, takes, speech, gap_s):
+    random, gap, talk = np.random.default_rng(0), np.zeros(int(gap_s * 16000)), speech / 32768
+    cough = random.normal(0, 0.2, 4000) * np.hanning(4000)
+    around = [
+        (talk[35_000:70_000], cough),
+        (cough, talk[135_000:150_000]),
+        (talk[70_000:88_000], talk[150_000:175_000]),
+    ]
+    loud = [np.flatnonzero(np.abs(take) > 0.005) for take in takes]
+    untidy = [
+        in_a_room(np.concatenate([before, gap, take[at[0] : at[-1]], gap, after]), pause_s=0.5)
+        for take, at, (before, after) in zip(takes, loud, [*around, (cough, gap), (gap, cough[::-1])], strict=True)
+    ]
+    used = [take.duration_s for take in enroll("word", untidy).takes if take.used]
+    np.testing.assert_allclose(used, [take.duration_s for take in lantern.takes], atol=0.15)
+    assert_works(enroll("word", untidy), speech)
+
+
+def test_a_keyword_that_does_not_fire_on_its_takes_is_an_error(base):
+    # Calibrated on speech that is all the keyword, the dial takes it for a false alarm.
+    frames = embeddings(Network(NUMPY, base.model), np.concatenate([decode(file) for file in TAKES.iterdir()] * 12))
+    with pytest.raises(EarmarkError, match=r"\d\.ogg: .word. does not fire on these"):
+        enroll("word", TAKES, base=replace(base, calibration=quantize(NUMPY, frames)))
+
+
+@pytest.mark.parametrize("times", [1, 40])
+def test_a_long_negative_that_says_the_keyword_does_not_deafen_it(lantern, speech, caplog, times):
+    random, others = np.random.default_rng(0), decode(samples.SPEECH)
+    by_others = [others[int(start * 16000) - 4000 : int(start * 16000) + 20_000] for start in OTHER_VOICES_S]
+    said = [by_others[n % 2] + random.normal(0, 0.02, 24_000) for n in range(times)]
+    keyword = enroll("word", TAKES, negatives=in_a_room(speech[32_000:100_000] / 32768, *said, pause_s=1))
+    assert times == 1 or "were not learnt against" in caplog.text
+    assert len(heard(Spotter(keyword), others)) == 3
+    assert min(one.score for one in heard(Spotter(keyword), in_a_room(said[0]))) > 1
+
+
+def test_a_long_negative_of_a_near_word_is_learnt_against(speech):
+    near = in_a_room(*(decode(file) for file in (AUDIO / "garage").iterdir()))
+    assert_at(heard(Spotter([enroll("word", AUDIO / "garden", negatives=near)]), speech), spoken("Open the garden."))
 
 
 def test_a_clipped_take_is_named(takes, caplog):

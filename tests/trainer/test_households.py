@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import earmark
-from earmark.trainer.audio import decode
-from earmark.trainer.keyword_folder import without_repeats
+from earmark.trainer.audio import without_repeats
+from earmark.trainer.decoding import decode
 from tests.support import AUDIO, TAKES, assert_at, assert_refused, espeak, heard, in_a_room, needs_espeak, run, spoken
 
 
@@ -32,7 +32,7 @@ def test_a_set_from_folders_is_told_apart_even_alone(speech, tmp_path):
         assert_at(found, spoken(f"Open the {word}."), within=0.25)
         assert found[0].keyword == f"open the {word}"
     assert_refused(run("enroll", "--set", tmp_path / "open the garden"), "no folder of takes")
-    assert run("enroll", "word", "--set", tmp_path).returncode == run("enroll", "word", TAKES).returncode == 2
+    assert run("enroll", "word", "--set", tmp_path).returncode == run("enroll").returncode == 2
 
 
 @needs_espeak

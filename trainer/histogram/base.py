@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from earmark.device.arguments import checked
 from earmark.device.container import Header, StoredArrays, Tables
 from earmark.device.errors import EarmarkError
 from earmark.device.features import HOP_SAMPLES, SAMPLE_RATE
@@ -41,19 +42,23 @@ class HistogramBase:
     calibration: Heard
     """Other speech, on which false alarms are counted."""
 
-    def save(self, path: StrPath) -> None:
+    @checked
+    def save(self, path: StrPath, job: str = "") -> None:
         own = {key: table for name in _SPEECH for key, table in _tables(name, getattr(self, name)).items()}
-        base.BASE_FILE.write(path, self.model.header(), {**self.model.tables(), **own}, self.model.format_version)
+        base.BASE_FILE.write(
+            path, self.model.header() | {"job": job}, {**self.model.tables(), **own}, self.model.format_version
+        )
 
     @classmethod
-    def given(cls, given: "HistogramBase | base.Base | StrPath | None") -> "HistogramBase":
+    def given(cls, given: HistogramBase | base.Base | StrPath | None) -> HistogramBase:
         if isinstance(given, base.Base):
             raise EarmarkError("the base is for the default method; make one with `train-base --method histogram`")
         return given if isinstance(given, HistogramBase) else cls.load(BUNDLED if given is None else given)
 
     @classmethod
-    def load(cls, path: StrPath = BUNDLED) -> "HistogramBase":
-        def build(header: Header, arrays: StoredArrays) -> "HistogramBase | None":
+    @checked
+    def load(cls, path: StrPath = BUNDLED) -> HistogramBase:
+        def build(header: Header, arrays: StoredArrays) -> HistogramBase | None:
             if header.get("method") != HistogramModel.method:
                 return None
             model = HistogramModel.from_stored(arrays)

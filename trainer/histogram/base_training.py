@@ -9,15 +9,16 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
+from earmark.device.arguments import checked
 from earmark.device.errors import EarmarkError
 from earmark.device.features import HOP_SAMPLES, SAMPLE_RATE
 from earmark.device.files import Paths
 from earmark.device.histogram.model import HistogramModel
 from earmark.device.int8 import quantize
 from earmark.device.ops import NUMPY, Array
-from earmark.trainer.audio import PIECE_S, Samples
 from earmark.trainer.base_training import existing_files, noise_tape, speech_tape
 from earmark.trainer.calibration import MIN_PEAKS
+from earmark.trainer.decoding import PIECE_S, Samples
 from earmark.trainer.histogram.base import HistogramBase
 from earmark.trainer.histogram.labels import feature_stream, hear
 from earmark.trainer.progress import Progress, quietly
@@ -37,7 +38,8 @@ def _parts(tape: Tape) -> Iterator[Samples]:
     random = np.random.default_rng(0)
     for start in range(0, len(tape), PIECE_S * SAMPLE_RATE):
         samples = tape[start : start + PIECE_S * SAMPLE_RATE] / np.float32(32768)
-        yield samples + random.standard_normal(len(samples), np.float32) * 10 ** (random.uniform(*ROOM_NOISE_DB) / 20)
+        hiss: Array = random.standard_normal(len(samples), np.float32)
+        yield samples + hiss * 10 ** (random.uniform(*ROOM_NOISE_DB) / 20)
 
 
 def _in_noise(tape: Tape, noise: Tape) -> Iterator[Samples]:
@@ -72,6 +74,7 @@ def stored(mixture: GaussianMixture) -> HistogramModel:
     return HistogramModel(means, log_deviations, np.log(mixture.weights_).astype("f4"))
 
 
+@checked
 def train_histogram_base(audio: Paths, *, noise: Paths = (), progress: Progress = quietly) -> HistogramBase:
     """Fit the GMM to at most 90 minutes of the speech. A third of that becomes the bank, and the rest calibrates.
 

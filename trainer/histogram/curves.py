@@ -35,7 +35,7 @@ class Windows(NamedTuple):
     """The row of each sentence's first window."""
 
     @classmethod
-    def of(cls, sentences: Sequence[Array], layout: Layout, components: int) -> "Windows":
+    def of(cls, sentences: Sequence[Array], layout: Layout, components: int) -> Windows:
         hops, stride = layout.window_hops, layout.stride_ticks * TICK_HOPS
         ends = [np.arange(LEAD_HOPS + TICK_HOPS, len(labels) + 1, stride) for labels in sentences]
         rows = [labels[own[:, None] + np.arange(-hops, 0)] for labels, own in zip(sentences, ends, strict=True)]
@@ -60,7 +60,7 @@ class Comparison(NamedTuple):
     support_masses: Array
 
     @classmethod
-    def of(cls, kernel: str, histograms: csr_array, support: Array) -> "Comparison":
+    def of(cls, kernel: str, histograms: csr_array, support: Array) -> Comparison:
         """`support` is dense, [bins, vectors]. Few pairs of bin and value occur, so each is worked out once."""
         pairs, which = np.unique(histograms.indices + histograms.data.astype(np.float64) / 2, return_inverse=True)
         overlaps = kernels.overlap(kernel, (pairs % 1 * 2).astype(np.float32)[:, None], support[pairs.astype(int)])

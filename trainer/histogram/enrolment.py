@@ -1,23 +1,22 @@
 """Enrolment by the histogram method: from the user's audio to the words and sentences that it learns from."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from earmark.device.errors import EarmarkError
 from earmark.device.features import HOP_SAMPLES, SAMPLE_RATE, FrontEnd
 from earmark.device.histogram.model import TICK_HOPS
 from earmark.device.keyword import Keyword, Take
 from earmark.device.ops import Array
-from earmark.trainer.audio import Sources, streams
+from earmark.trainer.audio import Sources, once_for_each, streams, within
 from earmark.trainer.histogram.base import HistogramBase, hours
 from earmark.trainer.histogram.curves import word_histograms
-from earmark.trainer.histogram.labels import LEAD_HOPS, Heard, hear
+from earmark.trainer.histogram.labels import LEAD_HOPS, hear
 from earmark.trainer.histogram.learning import Examples, Settings, calibrated, learn
-from earmark.trainer.keyword_folder import Material
+from earmark.trainer.material import Material, TakesByPerson
 from earmark.trainer.negatives import MAX_HOURS
-from earmark.trainer.takes import read_takes, word_span
+from earmark.trainer.takes import Recording, read_takes, word_span
 
 MAX_TAKES = 500
 MAX_SENTENCES, MAX_SENTENCE_S = 500, 60
@@ -27,13 +26,13 @@ ALONE_EVERY = 3
 
 
 class _Said(NamedTuple):
-    label: str
+    take: Recording
     word: Array
     sentence: Array
 
 
 def _some(random: np.random.Generator, items: Sequence[Array], most: int) -> list[Array]:
-    return [items[index] for index in np.sort(random.permutation(len(items))[:most])]
+    return [items[index] for index in np.sort(random.permutation(len(items))[:most]).tolist()]
 
 
 def _set_into(random: np.random.Generator, word: Array, sentence: Array) -> Array:
@@ -43,44 +42,50 @@ def _set_into(random: np.random.Generator, word: Array, sentence: Array) -> Arra
 
 
 class HistogramEnroller:
-    def __init__(
-        self, base: HistogramBase, sample_rate: int, positive_sentences: Sources = (), **settings: Any
-    ) -> None:
+    def __init__(self, base: HistogramBase, sample_rate: int, **settings: Any) -> None:
         self._base, self._settings, self._rate = base, Settings(**settings), sample_rate
-        self._given = positive_sentences
+        self._said = once_for_each(lambda sources: list(self._read(sources)))
 
-    def _takes(self, material: Material) -> Iterator[_Said]:
+    def _takes(self, voices: TakesByPerson) -> list[_Said]:
         """One classifier learns all the voices."""
-        front, sources = FrontEnd(), [source for own in material.voices.values() for source in own]
+        return self._said([source for own in voices.values() for source in own])
+
+    def _read(self, sources: Sources) -> Iterator[_Said]:
+        front = FrontEnd()
         for label, samples in read_takes(front, sources, self._rate, MAX_TAKES):
             heard = hear(self._base.model, samples)
             yield _Said(
-                label, heard.between(*word_span(front, samples) or (0, len(samples) / SAMPLE_RATE)), heard.sentence()
+                Recording(label, samples),
+                heard.between(*word_span(front, samples) or (0, len(samples) / SAMPLE_RATE)),
+                heard.sentence(),
             )
 
-    def _recordings(self, sources: Sources, kind: str) -> Iterator[tuple[str, Heard]]:
-        total = 0.0
-        for label, pieces in streams(sources, self._rate, kind):
-            heard = hear(self._base.model, pieces)
-            if (total := total + hours(heard)) > MAX_HOURS:
-                raise EarmarkError(f"{label}: takes the {kind}s past the limit of {MAX_HOURS} hours; give fewer")
-            yield label, heard
+    def _negatives(self, sources: Sources) -> Iterator[Array]:
+        left_s = MAX_HOURS * 3600.0
+        for label, pieces in streams(sources, self._rate, "negative"):
+            complaint = f"{label}: takes the negatives past the limit of {MAX_HOURS} hours; give fewer"
+            heard = hear(self._base.model, within(pieces, left_s, complaint))
+            left_s -= 3600 * hours(heard)
+            yield from heard.sentences()
 
     def _positives(self, sources: Sources) -> Iterator[Array]:
-        for label, heard in self._recordings(sources, "positive sentence"):
-            if hours(heard) * 3600 > MAX_SENTENCE_S:
-                raise EarmarkError(f"{label}: is longer than {MAX_SENTENCE_S} s; give one sentence a file")
-            yield heard.sentence()
+        for label, pieces in streams(sources, self._rate, "positive sentence"):
+            complaint = f"{label}: is longer than {MAX_SENTENCE_S} s; give one sentence a file"
+            yield hear(self._base.model, within(pieces, MAX_SENTENCE_S, complaint)).sentence()
 
     def _reports(self, takes: Sequence[_Said]) -> Iterator[Take]:
         roots = word_histograms([take.word for take in takes], 1, self._base.model.components).sqrt()
         alike = ((roots @ roots.T).sum(1) - 1) / max(len(takes) - 1, 1)
         for take, consistency in zip(takes, alike.tolist(), strict=True):
-            yield Take(len(take.word) * HOP_SAMPLES / SAMPLE_RATE, round(consistency, 3), True, 0, take.label)
+            yield Take(len(take.word) * HOP_SAMPLES / SAMPLE_RATE, round(consistency, 3), True, 0, take.take.label)
 
-    def _keyword(self, name: str, material: Material, takes: list[_Said], rivals: list[_Said]) -> Keyword:
+    def keyword(self, name: str, material: Material) -> Keyword:
+        takes, rivals = (
+            self._takes(material.voices),
+            [one for own in material.rivals.values() for one in self._takes(own)],
+        )
         random, base, bank = np.random.default_rng(0), self._base, self._base.bank.sentences()
-        positives = _some(random, list(self._positives(self._given)), MAX_SENTENCES)
+        positives = _some(random, list(self._positives(material.sentences)), MAX_SENTENCES)
         holds = [-1] * len(positives) or [number % len(takes) for number in range(max(BUILT_SENTENCES, len(takes)))]
         positives = positives or [
             _set_into(random, takes[take].word, bank[random.integers(len(bank))])
@@ -88,8 +93,7 @@ class HistogramEnroller:
             else takes[take].sentence
             for number, take in enumerate(holds)
         ]
-        own = [one for _, heard in self._recordings(material.negatives, "negative") for one in heard.sentences()]
-        own = _some(random, own + [rival.sentence for rival in rivals], MAX_SENTENCES)
+        own = _some(random, [*self._negatives(material.negatives), *(one.sentence for one in rivals)], MAX_SENTENCES)
         negatives = _some(random, bank, max(BANK_SENTENCES, len(positives))) + own
         words, rival_words = ([one.word for one in said] for said in (takes, rivals))
         examples = Examples(words, positives, negatives, holds, _some(random, rival_words, MAX_TAKES))
@@ -99,8 +103,5 @@ class HistogramEnroller:
             name, base.model, (classifier,), tuple(self._reports(takes)), len(material.negatives) + len(rivals)
         )
 
-    def keywords(self, materials: Mapping[str, Material]) -> Iterator[Keyword]:
-        said = {name: list(self._takes(material)) for name, material in materials.items()}
-        for name, material in materials.items():
-            rivals = [take for other, takes in said.items() if other != name for take in takes]
-            yield self._keyword(name, material, said[name], rivals)
+    def used_takes(self, keyword: Keyword, material: Material) -> list[Recording]:
+        return [said.take for said in self._takes(material.voices)]

@@ -12,7 +12,7 @@ from earmark.device.histogram.classifier import MAX_WINDOW_HOPS
 from earmark.device.histogram.model import TICK_HOPS, FrontState, HistogramModel, Labeller, features
 from earmark.device.mfcc import DELTA_REACH
 from earmark.device.ops import NUMPY, Array
-from earmark.trainer.audio import Samples
+from earmark.trainer.decoding import Samples
 
 TICK_SAMPLES = TICK_HOPS * HOP_SAMPLES
 LEAD_HOPS = MAX_WINDOW_HOPS

@@ -81,7 +81,7 @@ def _held_out(random: np.random.Generator, examples: Examples) -> tuple[Array, A
 
     holds = np.array(examples.holds)
     groups = np.unique(np.where(holds < 0, -1 - np.arange(len(holds)), holds), return_inverse=True)[1]
-    positives = np.isin(groups, some(groups.max() + 1))
+    positives = np.isin(groups, some(int(groups.max()) + 1))
     negatives = np.isin(np.arange(len(examples.negatives)), some(len(examples.negatives)))
     return np.concatenate([positives, negatives]), np.setdiff1d(np.arange(len(examples.words)), holds[positives])
 

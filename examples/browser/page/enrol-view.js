@@ -17,7 +17,7 @@ const VERDICTS = {
 };
 
 function summaryOf({ status, verdicts, falseAlarmsPerHour: rate }) {
-  if (status !== 0) return "No take is usable. Record them again.";
+  if (status !== 0) return "No take is usable, or they are not all of one word. Record them again.";
   const usable = verdicts.filter((verdict) => VERDICTS[verdict][0] !== "bad").length;
   const figure = rate < 0.01 ? "under 0.01" : Number(rate.toPrecision(2));
   const advice = rate > ADVISED_FALSE_ALARMS ? " A longer keyword would do better." : "";
