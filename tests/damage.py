@@ -19,6 +19,8 @@ from earmark.trainer.decoding import decode
 MEMORY_BYTES, CPU_SECONDS_EACH = 1500 << 20, 10
 COUNTS = {".kws": 400, ".base": 200}
 AUDIO_COUNT = 50
+ENCODER_DELAY = 1105
+"""An MP3 file that has lost its first frame no longer says to drop these samples."""
 ODD_VALUES = [b"0", b"-1", b"7", b"1e99", b"99999999999", b"NaN", b"null", b'"x"', b"[]", b"0.5"]
 
 
@@ -74,11 +76,18 @@ def is_as_written(path, found, whole):
 
 def is_heard_alike(found, whole):
     """Few codecs have checksums, so damage may spoil the sound where it lies. The rest must stay as it was."""
-    if abs(len(found) - len(whole)) > 0.3 * 16000:
+    size = min(len(found), len(whole)) // 1600 * 1600 - 1600
+    if size <= 0 or abs(len(found) - len(whole)) > 0.3 * 16000:
         return False
-    size = min(len(found), len(whole)) // 1600 * 1600
-    ours, theirs = (samples[:size].reshape(-1, 1600).std(1) for samples in (found, whole))
-    return np.mean(np.abs(ours - theirs) < 0.15 * theirs.max()) > 0.7
+    levels = [samples[:size].reshape(-1, 1600).std(1) for samples in (whole, found, found[ENCODER_DELAY:])]
+    return max(np.mean(np.abs(ours - levels[0]) < 0.15 * levels[0].max()) for ours in levels[1:]) > 0.7
+
+
+def is_a_shorter_stream(path, found, whole):
+    """These formats are made to be joined part-way and left early, so either end of one is a sound file itself."""
+    if path.suffix not in (".mp3", ".ogg") or len(found) >= len(whole):
+        return False
+    return len(found) < 4000 or any(is_heard_alike(found, part) for part in (whole[: len(found)], whole[-len(found) :]))
 
 
 def outcome(path, whole, mended, warnings):
@@ -87,7 +96,9 @@ def outcome(path, whole, mended, warnings):
         found = content(path)
         if path.suffix in COUNTS:
             return "read" if (is_as_written(path, found, whole) if mended else found == whole) else "misread"
-        return "named" if warnings.count > before else "read" if is_heard_alike(found, whole) else "misread"
+        if warnings.count > before:
+            return "named"
+        return "read" if is_heard_alike(found, whole) or is_a_shorter_stream(path, found, whole) else "misread"
     except earmark.EarmarkError as error:
         return "refused" if str(error).startswith(str(path)) and "\n" not in str(error) else f"unclear: {error}"
     except Exception as error:

@@ -21,8 +21,8 @@ NOISE_LIKENESS, NOISE_WEIGHT = (0.5, 0.75), 0.1
 """One hiss or knock is much like another, so a frame counts for less as it nears them."""
 AUDIBLE_SHARE, LIKE_SILENCE = 10 ** (-35 / 10), 0.6
 KEPT_PAUSE_FRAMES, BREAK_FRAMES = 3, 35
-VOTE_WEIGHTS = np.array([1, 1, 0.6, 0.4, 0.2, 0.2, 0.1, 0.1, 0.1])
-"""Best match first. A whole word that three takes share outweighs a syllable that five do."""
+VOTE_WEIGHTS = np.array([0.4, 1, 0.6, 0.35, 0.2, 0.2, 0.1, 0.1, 0.1])
+"""Best match first. A word that three takes share outweighs a syllable that five do, or a cough that two do."""
 MOST_SEEDS, MOST_FRAMES = 8, 3000
 FOUND_SHARE, AGAIN_SHARE = 0.2, 0.6
 """Of the usual match: what a recording's best must reach, and what any further one must."""

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from io import BufferedReader
 from itertools import chain, groupby
 from pathlib import Path
@@ -10,6 +11,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import av
+import av.logging
 import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
@@ -31,9 +33,9 @@ SILENT_RMS = 1e-4
 """-80 dB of full scale: a few steps of 16-bit audio."""
 GAP_S = (0.06, 3600)
 """A jump in the timestamps within this range is a pause. A shorter is jitter, and a longer is a new clock."""
-_UNTIMED, _GAPLESS = {"aac", "mp3"}, {"flac", "ogg"}
-"""Formats whose timestamps are only FFmpeg's guess, and those in which a gap can only be damage."""
-_STATE_THEIR_LENGTH = {"flac", "aiff", "caf", "mov"}
+_UNTIMED = {"aac", "mp3"}
+"""Their timestamps are only FFmpeg's guess."""
+_STATE_THEIR_LENGTH = {"flac", "mov"}
 _UNKNOWN_WAV_BYTES = 0x7FFF0000
 """A recorder that writes to a pipe puts this much or more in the header."""
 
@@ -62,27 +64,41 @@ def _resampled(stretches: Iterable[Stretch], piece_s: float, rate: int = SAMPLE_
         yield rest.to_ndarray()[0]
 
 
+@contextmanager
+def _complaints() -> Iterator[list[tuple[int, str, str]]]:
+    """FFmpeg reads on past most damage, and tells of it only in its log."""
+    level, skipped = av.logging.get_level(), av.logging.get_skip_repeated()
+    av.logging.set_level(av.logging.ERROR)
+    av.logging.set_skip_repeated(False)
+    try:
+        with av.logging.Capture() as lines:
+            yield lines
+    finally:
+        av.logging.set_level(level)
+        av.logging.set_skip_repeated(skipped)
+
+
 def _frames(file: InputContainer, track: Any) -> Iterator[av.AudioFrame | float]:
-    """And the length of each that is damaged."""
-    track.codec_context.options = {"err_detect": "crccheck+bitstream+buffer+explode"} if track.name == "flac" else {}
-    next_byte = None
-    for packet in file.demux(track):
-        if file.format.name in _UNTIMED and packet.size:
-            # The demuxer passes over what is no frame, or leaves it in front of the next one.
-            if next_byte not in (None, packet.pos) or bytes(packet)[0] != 0xFF:
-                yield 0.0
-            next_byte = packet.pos + packet.size
-        try:
-            yield from packet.decode()
-        except av.FFmpegError:
-            yield float((packet.duration or 0) * track.time_base)
+    """And for each place that is damaged, how much is lost."""
+    track.codec_context.options, packets = {"err_detect": "crccheck"}, file.demux(track)
+    while True:
+        frames, lost_s = list[av.AudioFrame](), 0.0
+        with _complaints() as complaints:
+            packet: Any = next(packets, None)
+            try:
+                frames = [] if packet is None else packet.decode()
+            except av.FFmpegError:
+                lost_s = float((packet.duration or 1) * track.time_base)
+        yield from [lost_s] * bool(lost_s or complaints) + frames
+        if packet is None:
+            return
 
 
 def _on_time(file: InputContainer, label: StrPath) -> Iterator[av.AudioFrame]:
     """The track that a player would choose, with silence where it starts late, has gaps, or is damaged."""
     track: Any = file.streams.best("audio")
-    if track is None:
-        raise EarmarkError(f"{label}: has no audio track; give a sound recording")
+    if track is None or track.codec_context is None:
+        raise EarmarkError(f"{label}: has no audio track that can be decoded; give a sound recording")
     kind, due_s = file.format.name.partition(",")[0], (file.start_time or 0) / av.time_base
     heard_s, lost_s, damaged_s = 0.0, 0.0, list[float]()
     for frame in _frames(file, track):
@@ -95,7 +111,7 @@ def _on_time(file: InputContainer, label: StrPath) -> Iterator[av.AudioFrame]:
         gap_s = lost_s if frame.time is None or kind in _UNTIMED else frame.time - due_s
         if lost_s or abs(gap_s) > GAP_S[0]:
             missing, due_s = round(gap_s * rate) if 0 < gap_s < GAP_S[1] else 0, due_s + gap_s
-            damaged_s += [heard_s] * (kind in _GAPLESS and missing > 0 and not lost_s)
+            damaged_s += [heard_s] * (kind == "flac" and missing > 0)
             yield from (_silence_like(frame, min(rate, missing - done)) for done in range(0, missing, rate))
             heard_s += missing / rate
         heard_s, due_s, lost_s = heard_s + frame.samples / rate, due_s + frame.samples / rate, 0.0
@@ -103,7 +119,7 @@ def _on_time(file: InputContainer, label: StrPath) -> Iterator[av.AudioFrame]:
     if damaged_s and not heard_s:
         raise EarmarkError(f"{label}: cannot be decoded as audio (every frame is damaged); record or export it again")
     if damaged_s:
-        others = f" and in {len(set(damaged_s)) - 1} more places" * (damaged_s[-1] > damaged_s[0])
+        others = f" and in {len(set(damaged_s)) - 1} more places" * (damaged_s[-1] > damaged_s[0] + 1)
         _log.warning("%s: is damaged or joined at %.1f s%s; the rest was read", label, damaged_s[0], others)
     if kind in _STATE_THEIR_LENGTH and heard_s + 0.25 < (stated_s := float((track.duration or 0) * track.time_base)):
         _log.warning("%s: is cut short, to %.1f s of %.1f; copy it again", label, heard_s, stated_s)
@@ -132,11 +148,12 @@ def _mono(frames: Iterable[av.AudioFrame], label: StrPath, mixing_s: float) -> I
 
 
 def _warn_if_cut_short(path: StrPath) -> None:
-    """FFmpeg reads a WAV or AIFF file to its end without a word, whatever the header says."""
+    """FFmpeg reads a WAV, AIFF or CAF file to its end without a word, whatever the header says."""
     with open(path, "rb") as file:
-        header, size = file.read(8), os.fstat(file.fileno()).st_size
-    stated = 8 + int.from_bytes(header[4:], "little" if header[:4] == b"RIFF" else "big")
-    if header[:4] in (b"RIFF", b"FORM") and size < stated < _UNKNOWN_WAV_BYTES:
+        header, size = file.read(4200), os.fstat(file.fileno()).st_size
+    at, width = (header.find(b"data") + 4, 8) if header[:4] == b"caff" else (4, 4)
+    stated = at + width + int.from_bytes(header[at : at + width], "little" if header[:4] == b"RIFF" else "big")
+    if header[:4] in (b"RIFF", b"FORM", b"caff") and size < stated < _UNKNOWN_WAV_BYTES:
         _log.warning("%s: is cut short, to %d of its %d bytes; copy it again", path, size, stated)
 
 
@@ -145,7 +162,12 @@ def decode_stream(path: StrPath, piece_s: float = PIECE_S) -> Iterator[Samples]:
     peak = None
     try:
         # An absolute path is never taken for a URL, and a playlist inside the file may not name one.
-        with av.open(Path(path).absolute(), options={"protocol_whitelist": "file"}) as file:
+        with _complaints() as complaints:
+            file = av.open(Path(path).absolute(), options={"protocol_whitelist": "file"})
+        with file:
+            # It has read ahead. An MP3 file's complaints here are of its tags.
+            if complaints and file.format.name != "mp3":
+                _log.warning("%s: is damaged (%s); the rest was read", path, complaints[0][2].strip())
             for piece in _resampled(_mono(_on_time(file, path), path, MIXING_S), piece_s):
                 peak = max(peak or 0, float(np.ptp(piece)))
                 yield piece

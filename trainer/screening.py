@@ -11,8 +11,8 @@ from earmark.device.response import PARTS
 from earmark.trainer.agreement import weakest_part
 
 SUSPECT_GAIN, PART_SHORTFALL = 0.005, 0.045
-NEIGHBOURS = 4
-FAINT_MATCH, CLEAR_MATCH, SHARED_WEAKEST = 0.4, 0.7, 0.55
+NEIGHBOURS, OFTEN = 4, 3
+FAINT_MATCH, CLEAR_MATCH, SHARED_WEAKEST = 0.4, 0.68, 0.55
 
 
 class Unwanted(NamedTuple):
@@ -79,4 +79,7 @@ def screened(
         return Suspects(best(maybe), best(surely), NO_SUSPECTS.passed_over), real
     doubtful = ops.take(own.unchosen, places) & (match > FAINT_MATCH)
     doubtful = doubtful & _like_keyword_together(ops, template, aligned, real)
-    return Suspects(best(maybe & ~doubtful), best(surely), best(doubtful & (match > CLEAR_MATCH))), real & ~doubtful
+    clear = doubtful & (match > CLEAR_MATCH)
+    # Where it is clearly said again and again, it is also said too faintly to be told from other words.
+    doubtful = doubtful | (ops.take(own.unchosen, places) & (ops.count(clear, 0, True) >= OFTEN))
+    return Suspects(best(maybe & ~doubtful), best(surely), best(clear)), real & ~doubtful

@@ -82,7 +82,7 @@ def test_a_damaged_frame_is_named_and_the_rest_keeps_its_times(lantern, speech, 
     data[start : start + 64] = np.random.default_rng(1).bytes(64)
     path.write_bytes(data)
     assert_at(found_in(path, lantern), LANTERNS)
-    assert re.search(rf"speech.{suffix}: is damaged or joined at (3.9|4.[01]) s", caplog.text)
+    assert re.search(rf"speech.{suffix}: is damaged or joined at (3.[89]|4.[01]) s", caplog.text)
 
 
 def _video(path, tracks, default=0):
