@@ -10,13 +10,13 @@ from unittest.mock import patch
 import numpy as np
 
 import earmark
-from earmark.device import alignment, response
-from earmark.device.encoder import Layer
-from earmark.device.int8 import Int8
-from earmark.device.model import StoredLayer
-from earmark.device.ops import Array, Ops
-from earmark.device.scorer import Group
-from earmark.trainer import banks, learning, proposer, reel
+from earmark.device.encoders.network import Layer
+from earmark.device.formats.int8 import Int8
+from earmark.device.methods.aligned import alignment, response
+from earmark.device.methods.aligned.model import StoredLayer
+from earmark.device.stages.ops import Array, Ops
+from earmark.trainer.aligned import embedded_audio, learning, proposer
+from earmark.trainer.base import banks
 
 _train_vote = learning.train_vote
 _FREE: dict[str, Any] = dict.fromkeys(
@@ -31,7 +31,7 @@ def _rigid(ops: Ops, template: Array, length_frames: Array, frames_at: object, n
 
 @contextmanager
 def _without_alignment() -> Iterator[None]:
-    with patch.object(alignment, "align", _rigid), patch.object(reel, "align", _rigid):
+    with patch.object(alignment, "align", _rigid), patch.object(embedded_audio, "align", _rigid):
         yield
 
 
@@ -66,15 +66,9 @@ def _unquantized(ops: Ops, table: Array) -> Int8:
 @contextmanager
 def keywords_in_float() -> Iterator[None]:
     """A keyword's own tables are not quantized."""
-    empty_slots = Group.empty_slots
-
-    def float_slots(group: Group, block_frames: int) -> dict[str, Array]:
-        return {name: table.astype(np.float32) for name, table in empty_slots(group, block_frames).items()}
-
     with (
         patch.object(learning, "quantize", _unquantized),
         patch.object(proposer, "quantize", _unquantized),
-        patch.object(Group, "empty_slots", float_slots),
     ):
         yield
 
@@ -85,7 +79,7 @@ VARIANTS["float-keywords"] = keywords_in_float
 @contextmanager
 def in_float(checkpoint: Path, bank: Path, noise: Path) -> Iterator[earmark.Base]:
     """No table is quantized: yields the bundled base made again, in float, from its encoder's checkpoint."""
-    from earmark.trainer.distil import Student
+    from earmark.trainer.base.distil import Student
 
     bundled = earmark.Base.load()
     student = Student(bundled.model.shape, bundled.model.front.bands)

@@ -9,12 +9,12 @@ import numpy as np
 import earmark
 from benchmarks.ablations import VARIANTS, in_float
 from benchmarks.labelled_set import LabelledSet
-from earmark.device.bundle import ENROLL
+from earmark.audio.decoding import at_rate, decode
+from earmark.audio.sources import audio_files
+from earmark.device.formats.bundle import ENROLL
 from earmark.export.contents import enrolment_part
-from earmark.trainer.audio import audio_files
-from earmark.trainer.decoding import at_rate, decode
-from earmark.trainer.on_device import ROW_S, Enroller
-from earmark.trainer.shrinking import shrunk
+from earmark.trainer.aligned.on_device import ROW_S, Enroller
+from earmark.trainer.aligned.shrinking import shrunk
 
 
 def report(title: str, streams: LabelledSet, keywords: dict[str, earmark.Keyword]) -> None:
@@ -26,7 +26,7 @@ def report(title: str, streams: LabelledSet, keywords: dict[str, earmark.Keyword
 
 def by_graph(streams: LabelledSet, base: earmark.Base, rate: int) -> dict[str, earmark.Keyword]:
     """Enrolled as a phone would: untrimmed takes at `rate`, cut off at the graph's limit."""
-    from earmark.export.onnx_backend import enrolled
+    from earmark.export.backends.onnx_backend import enrolled
 
     graph, keywords = enrolment_part(Enroller(base, rate)).files[ENROLL], {}
     for name, _, _ in streams.enrolments:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import earmark
 from benchmarks.labelled_set import LabelledSet
-from earmark.device.pipeline import DEFAULT_FALSE_ALARMS_PER_HOUR
-from earmark.export.backends import installed
+from earmark.device.stages.scores import DEFAULT_FALSE_ALARMS_PER_HOUR
+from earmark.export.backends.choice import installed
 
 THRESHOLD = -math.log10(DEFAULT_FALSE_ALARMS_PER_HOUR)
 

@@ -20,8 +20,8 @@ import earmark
 from benchmarks.child import children_cpu_s, cost_of
 from benchmarks.development_set import write_wav
 from benchmarks.labelled_set import BACKGROUND, LabelledSet
-from earmark.device.features import SAMPLE_RATE
-from earmark.trainer.decoding import decode
+from earmark.audio.decoding import decode
+from earmark.device.stages.features import SAMPLE_RATE
 
 SPEECH_S, KEYWORDS, CLIPS = 330, 2, 20
 SCALES = (1, 10)

@@ -11,9 +11,9 @@ import numpy as np
 from av.filter import Graph
 from scipy.signal import butter, fftconvolve, resample_poly, sosfilt
 
-from earmark.device.features import SAMPLE_RATE
-from earmark.device.ops import Array
-from earmark.evaluate.noise import loudest, noise_gain
+from earmark.audio.mixing import diffuse_echo, looped, room_response, under
+from earmark.device.stages.features import SAMPLE_RATE
+from earmark.device.stages.ops import Array
 
 Span = tuple[float, float, str]
 SNRS_DB = (20, 10, 5, 0)
@@ -27,27 +27,19 @@ class Stream(NamedTuple):
 Condition = Callable[[Stream], Stream]
 
 
-def babble(speech: Array, talkers: int = 6) -> Array:
-    return sum(np.roll(speech, talker * len(speech) // talkers) for talker in range(talkers))
-
-
 def _in_noise(noise: Array, snr_db: float, stream: Stream) -> Stream:
     """Each clip, with the pause before it, gets its own stretch of the noise."""
     random, mixed = np.random.default_rng(0), stream.samples.copy()
     for start, stop in pairwise([0, *(int(stop * SAMPLE_RATE) for _, stop, _ in stream.spans)]):
         clip = mixed[start:stop]
-        own = noise.take(random.integers(len(noise)) + np.arange(len(clip)), mode="wrap")
-        clip += own * noise_gain(loudest(clip), loudest(own), snr_db)
+        clip += under(clip, looped(noise, int(random.integers(len(noise))), len(clip)), snr_db)
     return stream._replace(samples=mixed)
 
 
 def _in_room(decay_s: float, direct_db: float, stream: Stream) -> Stream:
     """A simulated room: the direct sound, then noise that falls by 60 dB in `decay_s`."""
-    time_s = np.arange(int(decay_s * SAMPLE_RATE)) / SAMPLE_RATE
-    echo = np.random.default_rng(0).normal(size=len(time_s)) * 10 ** (-3 * time_s / decay_s) * (time_s > 0.003)
-    echo *= 10 ** (-direct_db / 20) / np.linalg.norm(echo)
-    echo[0] = 1
-    return stream._replace(samples=fftconvolve(stream.samples, echo / np.linalg.norm(echo))[: len(stream.samples)])
+    echo = diffuse_echo(np.random.default_rng(0), decay_s, int(decay_s * SAMPLE_RATE))
+    return stream._replace(samples=fftconvolve(stream.samples, room_response(echo, direct_db))[: len(stream.samples)])
 
 
 def _with_gain(db: float, stream: Stream) -> Stream:

@@ -15,9 +15,10 @@ from pathlib import Path
 
 import numpy as np
 
-from earmark.device.features import SAMPLE_RATE
-from earmark.device.ops import Array
-from earmark.trainer.decoding import decode
+from earmark.audio.decoding import decode
+from earmark.audio.mixing import looped, loudest, under
+from earmark.device.stages.features import SAMPLE_RATE
+from earmark.device.stages.ops import Array
 from recipe import corpora
 
 WORDS = ("yes", "stop", "left", "right", "down")
@@ -29,10 +30,6 @@ def write_wav(path: Path, samples: Array) -> None:
     with wave.open(str(path), "wb") as file:
         file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
         file.writeframes((samples.clip(-1, 1) * 32767).astype("<i2").tobytes())
-
-
-def _loudest(samples: Array) -> float:
-    return float((samples[: len(samples) // 512 * 512].reshape(-1, 512) ** 2).mean(1).max()) + 1e-12
 
 
 class SetWriter:
@@ -49,12 +46,11 @@ class SetWriter:
         for path, word in clips:
             speech = decode(path)
             level = 10 ** (self.random.uniform(-26, -14) / 20)
-            speech = np.pad(speech * level / _loudest(speech) ** 0.5, int(pause_s * SAMPLE_RATE))
+            speech = np.pad(speech * level / loudest(speech) ** 0.5, int(pause_s * SAMPLE_RATE))
             noise = self.random.normal(0, 1e-4, len(speech))
             if self.random.random() < noisy_share:
                 loop = self.noises[self.random.integers(len(self.noises))]
-                cut = loop.take(self.random.integers(len(loop)) + np.arange(len(speech)), mode="wrap")
-                noise += cut * level / (10 * _loudest(cut)) ** 0.5
+                noise += under(speech, looped(loop, int(self.random.integers(len(loop))), len(speech)), 10)
             parts.append(speech + noise)
             spans.append((at / SAMPLE_RATE + pause_s, (at + len(speech)) / SAMPLE_RATE + 0.1, word))
             at += len(speech)

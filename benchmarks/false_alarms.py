@@ -10,11 +10,11 @@ import numpy as np
 
 import earmark
 from benchmarks.labelled_set import LabelledSet
-from earmark.device.chunks import as_pcm
-from earmark.device.features import SAMPLE_RATE
-from earmark.device.files import wav_bytes
-from earmark.device.ops import Array
-from earmark.trainer.decoding import decode
+from earmark.audio.decoding import decode
+from earmark.device.formats.files import wav_bytes
+from earmark.device.host.chunks import as_pcm
+from earmark.device.stages.features import SAMPLE_RATE
+from earmark.device.stages.ops import Array
 
 ASKED = (0.1, 0.5, 2, 10)
 

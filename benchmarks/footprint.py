@@ -22,11 +22,11 @@ import earmark
 from benchmarks.labelled_set import LabelledSet
 from benchmarks.peers.host import Installed, installed_bytes
 from benchmarks.peers.runner import in_chunks
-from earmark import samples
-from earmark.device.features import SAMPLE_RATE
-from earmark.export.backends import installed
-from earmark.firmware_profiles.replay import file_microphone, replayed
-from earmark.probe import peak_rss_mb
+from earmark.audio import samples
+from earmark.device.stages.features import SAMPLE_RATE
+from earmark.export.backends.choice import installed
+from earmark.firmware_profiles.footprint.probe import peak_rss_mb
+from earmark.firmware_profiles.footprint.replay import file_microphone, replayed
 
 EARMARK = [sys.executable, "-m", "earmark"]
 FORMATS = {"16 kHz mono": (16_000, 1), "48 kHz stereo": (48_000, 2)}

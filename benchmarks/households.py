@@ -13,11 +13,11 @@ import earmark
 from benchmarks.conditions import Stream
 from benchmarks.labelled_set import Enrolment, LabelledSet
 from benchmarks.robustness import fired, missed
-from earmark.device.features import SAMPLE_RATE
-from earmark.device.keyword import MAX_TEMPLATES
-from earmark.device.ops import Array
-from earmark.trainer.audio import audio_files
-from earmark.trainer.decoding import decode
+from earmark.audio.decoding import decode
+from earmark.audio.sources import audio_files
+from earmark.device.formats.keyword import MAX_TEMPLATES
+from earmark.device.stages.features import SAMPLE_RATE
+from earmark.device.stages.ops import Array
 
 QUIET, NOISY = "own voice, quiet", "own voice, noisy"
 PAUSE = np.zeros(SAMPLE_RATE, np.float32)

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import earmark
-from earmark.device.features import SAMPLE_RATE
-from earmark.device.ops import Array
-from earmark.trainer.decoding import decode
+from earmark.audio.decoding import decode
+from earmark.device.stages.features import SAMPLE_RATE
+from earmark.device.stages.ops import Array
 
 BACKGROUND = "background"
 CHUNK_SAMPLES = 1280

@@ -16,21 +16,22 @@ from typing import NamedTuple
 import numpy as np
 
 import earmark
-from benchmarks.conditions import Stream, babble, conditions
+from benchmarks.conditions import Stream, conditions
 from benchmarks.labelled_set import LabelledSet
 from benchmarks.spoken_words import Occurrence, librispeech, occurrences, speechocean
-from earmark.device.features import SAMPLE_RATE, FrontEnd
-from earmark.device.keyword import METHODS
-from earmark.device.ops import NUMPY, Array
-from earmark.device.vote import rate_scores
+from earmark.audio.decoding import decode
+from earmark.audio.mixing import babble
+from earmark.audio.sources import Sources
+from earmark.device.methods.registry import DEFAULT_METHOD, METHODS
+from earmark.device.stages.features import SAMPLE_RATE, FrontEnd
+from earmark.device.stages.ops import NUMPY, Array
+from earmark.device.stages.scores import rate_scores
 from earmark.evaluate import metrics
 from earmark.evaluate.figures import TAILS
 from earmark.evaluate.fusion import by_keyword, fuse
-from earmark.evaluate.label_files import Label
+from earmark.evaluate.labels.label_files import Label
 from earmark.evaluate.tally import Tally, Trials, pooled
-from earmark.trainer.audio import Sources
-from earmark.trainer.decoding import decode
-from earmark.trainer.takes import read_takes
+from earmark.trainer.takes.reading import read_takes
 
 GROUPS = ("adults", "children")
 WORDS, MIN_LETTERS, TAKES = 20, 5, 5
@@ -115,7 +116,7 @@ def _listen(keywords: Sequence[earmark.Keyword], setting: Setting) -> dict[Path,
 
 def _raw(keywords: Sequence[earmark.Keyword], heard: Mapping[Path, Heard]) -> dict[Path, Heard]:
     """With the median member's margin for a score. The calibration is a rising line, so its rows swapped undo it."""
-    inverses = {keyword.name: keyword.templates[0].calibration[::-1] for keyword in keywords}
+    inverses = {keyword.name: keyword.tables()["template.0.calibration"][::-1] for keyword in keywords}
 
     def raw(hit: earmark.Detection) -> earmark.Detection:
         return replace(hit, score=float(rate_scores(NUMPY, np.array([hit.score]), inverses[hit.keyword])[0]))
@@ -175,13 +176,13 @@ def _change(before: Sequence[Trials], after: Sequence[Trials]) -> str:
 def _report(setting: Setting, heard: Mapping[str, Mapping[Path, Heard]], timed: bool) -> None:
     """Scores by rank are set against their raw margins, and fused ones against the default's alone."""
     trials = {name: _trials(setting.words, own, timed) for name, own in heard.items()}
-    for method in heard.keys() & METHODS if setting.half else ():
+    for method in heard.keys() & METHODS.keys() if setting.half else ():
         trials[f"{method}, ranked there"] = _ranked_there(setting, heard[f"{method}, raw"], timed)
     whole = pooled(next(iter(trials.values())))
     sought = "words at their times" if timed else "sentences that hold the word"
     print(f"  {len(whole.scores)} {sought}, {whole.hours:.1f} keyword-hours")
     for name, own in sorted(trials.items()):
-        against = METHODS[0] if name.startswith("fused") else f"{name.partition(',')[0]}, raw"
+        against = DEFAULT_METHOD if name.startswith("fused") else f"{name.partition(',')[0]}, raw"
         change = _change(trials[against], own) if against != name else ""
         found = 100 * np.isfinite(pooled(own).scores).mean()
         print(f"    {name:24} proposed {found:5.1f}%  false alarms {_false_alarms(own):6.0f}  {change}", flush=True)
@@ -209,7 +210,7 @@ def main() -> None:
     parser.add_argument(
         "--set", type=Path, help="also its own-voice words, in quiet and in babble; see labelled_set.py"
     )
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     args = parser.parse_args()
     logging.getLogger("earmark").setLevel(logging.ERROR)
     for name in [*(["in quiet", "in babble"] if args.set else []), *args.groups]:

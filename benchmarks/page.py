@@ -11,8 +11,8 @@ from benchmarks import page_accuracy, page_costs
 from benchmarks.page_accuracy import EARMARK, SHARED, TESTS, Results, System, curve
 from benchmarks.paper.results import paste, table
 from benchmarks.peers.host import PEERS
-from earmark.device.files import replacing
-from earmark.evaluate.page import COLOURS
+from earmark.device.formats.files import replacing
+from earmark.evaluate.reports.page import COLOURS
 
 ALARMS = np.array([0, 1, 2, 3, 5, 7, 10, 14, 20, 28])
 """In the whole background."""

@@ -9,8 +9,8 @@ from benchmarks.page_accuracy import EARMARK, Estimate, Results, resampled_means
 from benchmarks.paper.results import table
 from benchmarks.peers.host import PEERS
 from benchmarks.speed import CHEAPEST_PEER, COUNTS, ONE, TEN
+from earmark.device.host.backend import BACKENDS
 from earmark.evaluate.figures import TAILS
-from earmark.export.backends import BACKENDS
 
 CPU = {case: f"CPU, {case}, % of a core" for case in COUNTS}
 RSS = "Peak RSS, MB"

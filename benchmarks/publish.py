@@ -19,8 +19,8 @@ from benchmarks import footprint, page, speed
 from benchmarks.accuracy import by_graph
 from benchmarks.labelled_set import LabelledSet
 from benchmarks.peers.host import PEERS, ROOT, WORK, Installed
-from earmark.device.files import replacing
-from earmark.firmware_profiles.report import Host
+from earmark.device.formats.files import replacing
+from earmark.firmware_profiles.footprint.verdicts import Host
 
 EARMARK_PARTS = ("earmark", "tuning", "graph", "speed", "memory", "endurance")
 LIBRARIES = ("numpy", "onnxruntime", "ai-edge-litert")

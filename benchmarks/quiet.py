@@ -11,10 +11,10 @@ import numpy as np
 import earmark
 from benchmarks.labelled_set import LabelledSet
 from benchmarks.speed import pink_noise
-from earmark.device.chunks import as_pcm
-from earmark.device.features import SAMPLE_RATE
-from earmark.evaluate.noise import loudest, noise_gain
-from earmark.trainer.decoding import decode
+from earmark.audio.decoding import decode
+from earmark.audio.mixing import under
+from earmark.device.host.chunks import as_pcm
+from earmark.device.stages.features import SAMPLE_RATE
 
 TEST = "own voice, quiet"
 PAUSE_S, SNRS_DB = 5, (40, 20, 10, 0)
@@ -38,7 +38,7 @@ def main() -> None:
             clip = np.pad(samples[round(start * SAMPLE_RATE) : round(stop * SAMPLE_RATE)], (lead, SAMPLE_RATE))
             for (room, sound), snr_db in product(rooms.items(), SNRS_DB):
                 noise = sound.take(random.integers(len(sound)) + np.arange(len(clip)), mode="wrap")
-                pcm = as_pcm(clip + noise * noise_gain(loudest(clip), loudest(noise), snr_db))
+                pcm = as_pcm(clip + under(clip, noise, snr_db))
                 for skips, spotter in spotters.items():
                     missed[room, snr_db, skips] += not list(earmark.listen(spotter, [pcm]))
     for room, snr_db in product(rooms, SNRS_DB):

@@ -10,13 +10,14 @@ from pathlib import Path
 import numpy as np
 
 import earmark
-from benchmarks.conditions import Condition, Stream, babble, conditions
+from benchmarks.conditions import Condition, Stream, conditions
 from benchmarks.labelled_set import Enrolment, LabelledSet
-from earmark.device.chunks import as_pcm
-from earmark.device.features import SAMPLE_RATE
-from earmark.device.ops import Array
-from earmark.trainer.audio import audio_files
-from earmark.trainer.decoding import decode
+from earmark.audio.decoding import decode
+from earmark.audio.mixing import babble
+from earmark.audio.sources import audio_files
+from earmark.device.host.chunks import as_pcm
+from earmark.device.stages.features import SAMPLE_RATE
+from earmark.device.stages.ops import Array
 
 
 def fired(stream: Stream, keywords: Sequence[earmark.Keyword], alone: bool = True) -> list[set[str]]:

@@ -21,8 +21,8 @@ import numpy as np
 from benchmarks.spoken_words import Occurrence, Sentence, librispeech, occurrences
 from earmark.evaluate.metrics import average_precision, precision_at
 from earmark.search.hits import Hit
-from earmark.search.index import METHODS
-from earmark.search.indexing import build_index
+from earmark.search.index.contents import METHODS
+from earmark.search.index.indexing import build_index
 from earmark.search.searching import default_min_score, search_audio
 
 TERMS, EXAMPLES, DRAWS, TOP = 30, 5, 3, 150

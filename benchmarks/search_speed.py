@@ -13,8 +13,8 @@ from pathlib import Path
 
 from benchmarks.child import cost_of
 from benchmarks.spoken_words import librispeech, occurrences
-from earmark.search.index import METHODS, Index
-from earmark.search.shards import Batch, read_shard, write_shard
+from earmark.search.index.contents import METHODS, Index
+from earmark.search.index.shards import Batch, read_shard, write_shard
 
 QUERY = "SOMETHING"
 

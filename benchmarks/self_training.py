@@ -17,20 +17,21 @@ import numpy as np
 
 import earmark
 from benchmarks.labelled_set import SAME_EVENT_S, Enrolment, LabelledSet
-from earmark.device.features import SAMPLE_RATE
-from earmark.device.model import Network
-from earmark.device.ops import NUMPY, Array
-from earmark.device.pipeline import DEFAULT_FALSE_ALARMS_PER_HOUR
-from earmark.search.ensemble_labels import label_segments
-from earmark.search.improve import METHODS
-from earmark.search.improve_clips import Block, Clip, Label, Labelled, blocks
-from earmark.search.improve_labels import label_candidates
-from earmark.search.improve_learning import Learner
-from earmark.search.improve_matches import candidates, encode, encode_blocks, reel_of, spans
-from earmark.search.segments import Segment, segments
-from earmark.trainer.decoding import decode
-from earmark.trainer.material import gather
-from earmark.trainer.reel import Reel
+from earmark.audio.decoding import decode
+from earmark.device.methods.aligned.method import aligned_parts
+from earmark.device.methods.aligned.model import Network
+from earmark.device.stages.features import SAMPLE_RATE
+from earmark.device.stages.ops import NUMPY, Array
+from earmark.device.stages.scores import DEFAULT_FALSE_ALARMS_PER_HOUR
+from earmark.self_training.clips import Block, Clip, Judgement, Labelled, blocks
+from earmark.self_training.ensemble.labels import label_segments
+from earmark.self_training.ensemble.segments import Segment, segments
+from earmark.self_training.improve import METHODS
+from earmark.self_training.labels import label_candidates
+from earmark.self_training.lessons import Learner
+from earmark.self_training.matches import candidates, embedded_together, encode, encode_blocks, spans
+from earmark.trainer.aligned.embedded_audio import EmbeddedAudio
+from earmark.trainer.enrol.material import gather
 
 HOUR_S = 3600
 DEFAULT_SCORE = -np.log10(DEFAULT_FALSE_ALARMS_PER_HOUR)
@@ -75,15 +76,15 @@ class Test:
 
     def __init__(self, network: Network, tested: LabelledSet, pattern: str) -> None:
         self._network, self._spans = network, tested.spans
-        self._reels: dict[str, Reel] = {
-            name: reel_of(network, [encode(network, decode(tested.folder / f"{name}.wav"))])
+        self._reels: dict[str, EmbeddedAudio] = {
+            name: embedded_together(network, [encode(network, decode(tested.folder / f"{name}.wav"))])
             for name in tested.spans
             if fnmatch(name, pattern) or name == "background"
         }
 
     def _scores(self, keyword: earmark.Keyword, stream: str) -> tuple[Array, Array]:
         """Of each proposal, best first, and when it ends."""
-        found = sorted(spans(self._network, keyword.aligned("this")[1][0], self._reels[stream]), reverse=True)
+        found = sorted(spans(self._network, aligned_parts(keyword, "this")[1][0], self._reels[stream]), reverse=True)
         return np.array([one.score for one in found]), np.array([one.end_s for one in found])
 
     def counts(self, keyword: earmark.Keyword, word: str) -> Counter[str]:
@@ -107,7 +108,7 @@ class Test:
 
 
 def _label_counts(clips: list[Labelled], is_true: Callable[[Clip], bool]) -> Counter[str]:
-    learnt = (one for one in clips if one.label != Label.UNSURE)
+    learnt = (one for one in clips if one.label != Judgement.UNSURE)
     return Counter(f"labelled {one.label}, {'truly' if is_true(one.clip) else 'not'} the keyword" for one in learnt)
 
 

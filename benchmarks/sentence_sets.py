@@ -19,10 +19,10 @@ import earmark
 from benchmarks.development_set import write_wav
 from benchmarks.labelled_set import Enrolment
 from benchmarks.spoken_words import Occurrence, librispeech, occurrences, speechocean
-from earmark.device.features import SAMPLE_RATE
-from earmark.device.ops import Array
-from earmark.trainer.decoding import decode
-from earmark.trainer.takes import read_takes
+from earmark.audio.decoding import decode
+from earmark.device.stages.features import SAMPLE_RATE
+from earmark.device.stages.ops import Array
+from earmark.trainer.takes.reading import read_takes
 
 TAKES, ENROLMENTS_A_WORD = 5, 2
 MIN_OCCURRENCES, MIN_LETTERS = 8, 6

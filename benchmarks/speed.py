@@ -14,11 +14,11 @@ from benchmarks.ablations import without_first_stage
 from benchmarks.labelled_set import BACKGROUND, LabelledSet
 from benchmarks.peers.host import PEERS, WORK, Installed, Turn
 from benchmarks.peers.runner import in_chunks
-from earmark.device.chunks import as_pcm
-from earmark.device.features import SAMPLE_RATE
-from earmark.device.ops import Array
-from earmark.export.backends import installed
-from earmark.trainer.decoding import decode
+from earmark.audio.decoding import decode
+from earmark.device.host.chunks import as_pcm
+from earmark.device.stages.features import SAMPLE_RATE
+from earmark.device.stages.ops import Array
+from earmark.export.backends.choice import installed
 
 CHEAPEST_PEER = "pymicro-wakeword"
 ONE, TEN = "1 keyword", "10 keywords"

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.word_times import word_times
-from earmark.device.features import SAMPLE_RATE
-from earmark.device.ops import Array
-from earmark.trainer.decoding import decode
+from earmark.audio.decoding import decode
+from earmark.device.stages.features import SAMPLE_RATE
+from earmark.device.stages.ops import Array
 from recipe import corpora
 
 OLDEST_CHILD, YOUNGEST_ADULT = 15, 19

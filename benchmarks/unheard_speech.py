@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.development_set import write_wav
-from earmark.device.features import SAMPLE_RATE
-from earmark.device.ops import Array
-from earmark.trainer.decoding import decode
+from earmark.audio.decoding import decode
+from earmark.device.stages.features import SAMPLE_RATE
+from earmark.device.stages.ops import Array
 from recipe import corpora
 
 SOURCES = (

@@ -17,11 +17,11 @@ from pathlib import Path
 import numpy as np
 
 import earmark
-from earmark.device.features import SAMPLE_RATE, FrontEnd
-from earmark.device.ops import Array
-from earmark.trainer.decoding import decode
-from earmark.trainer.mixing import looped, under
-from earmark.trainer.takes import word_span
+from earmark.audio.decoding import decode
+from earmark.audio.mixing import looped, under
+from earmark.device.stages.features import SAMPLE_RATE, FrontEnd
+from earmark.device.stages.ops import Array
+from earmark.trainer.takes.reading import word_span
 from recipe import corpora
 
 PHRASES = ("yes stop", "left down", "up right", "stop go", "no left", "down yes", "right off", "go on")

@@ -10,8 +10,8 @@ import numpy as np
 
 import earmark
 from benchmarks.labelled_set import LabelledSet
-from earmark.device.features import SAMPLE_RATE
-from earmark.trainer.decoding import decode
+from earmark.audio.decoding import decode
+from earmark.device.stages.features import SAMPLE_RATE
 
 AROUND_S = 3.0
 TIMED_S = 30

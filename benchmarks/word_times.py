@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from earmark.device.features import SAMPLE_RATE
-from earmark.device.files import replacing
-from earmark.device.ops import Array
-from earmark.trainer.decoding import decode
+from earmark.audio.decoding import decode
+from earmark.device.formats.files import replacing
+from earmark.device.stages.features import SAMPLE_RATE
+from earmark.device.stages.ops import Array
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 

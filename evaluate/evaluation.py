@@ -5,19 +5,19 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
+from earmark.audio.decoding import Samples
 from earmark.device.errors import EarmarkError
-from earmark.device.files import Paths, StrPath
-from earmark.device.spotter import Detection, Spotter
+from earmark.device.formats.files import Paths, StrPath
+from earmark.device.host.stream import Detection, StreamHost
 from earmark.evaluate.figures import MAX_RESAMPLES, RESAMPLES
 from earmark.evaluate.fusion import EVEN_WEIGHT, by_keyword, check_weight, fuse
-from earmark.evaluate.label_files import Label, folded
-from earmark.evaluate.labels import Recording, other_labels, read_recordings
+from earmark.evaluate.labels.label_files import Label, folded
+from earmark.evaluate.labels.recordings import LabelledAudio, other_labels, read_recordings
+from earmark.evaluate.labels.saved_hits import HitFile, SavedHits
 from earmark.evaluate.noise import Noise, check_snr
 from earmark.evaluate.playback import Playback
 from earmark.evaluate.results import Evaluation, result_of
-from earmark.evaluate.saved_hits import HitFile, SavedHits
 from earmark.evaluate.tally import TOLERANCE_S, Tally
-from earmark.trainer.decoding import Samples
 from earmark.trainer.progress import Progress, quietly
 
 Systems = Mapping[str | None, Sequence[str]]
@@ -28,7 +28,7 @@ Hearing = Callable[[Path, Iterable[Samples]], Sequence[Sequence[Detection]]]
 _log = logging.getLogger("earmark")
 
 
-def _labels_by_word(recording: Recording, seconds: float) -> defaultdict[str, list[Label]]:
+def _labels_by_word(recording: LabelledAudio, seconds: float) -> defaultdict[str, list[Label]]:
     by_word = defaultdict[str, list[Label]](list)
     for label in recording.labels:
         if label.start > seconds + TOLERANCE_S:
@@ -43,7 +43,7 @@ def _labels_by_word(recording: Recording, seconds: float) -> defaultdict[str, li
 def _evaluate(
     systems: Systems,
     hear: Hearing,
-    recordings: Sequence[Recording],
+    recordings: Sequence[LabelledAudio],
     noise: Noise | None,
     snrs_db: Sequence[float],
     resamples: int,
@@ -82,8 +82,8 @@ def _evaluate(
 
 
 def evaluate_spotters(
-    first: Spotter,
-    second: Spotter | None,
+    first: StreamHost,
+    second: StreamHost | None,
     labelled: Paths,
     *,
     background: Paths = (),

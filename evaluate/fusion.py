@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from earmark.device.arguments import checked
 from earmark.device.errors import EarmarkError
-from earmark.device.pipeline import DEFAULT_FALSE_ALARMS_PER_HOUR
-from earmark.device.spotter import Detection, Rates, check_false_alarms
+from earmark.device.host.stream import Detection, Rates, check_false_alarms
+from earmark.device.stages.scores import DEFAULT_FALSE_ALARMS_PER_HOUR
 from earmark.evaluate.overlaps import TOUCHING_S, Timeline, distinct
 
 EVEN_WEIGHT = 0.5

@@ -7,7 +7,7 @@ import numpy as np
 from hmmlearn.base import BaseHMM
 from sklearn.cluster import KMeans
 
-from earmark.device.ops import Array
+from earmark.device.stages.ops import Array
 
 ITERATIONS = 4
 PRIOR_FRAMES = 20.0

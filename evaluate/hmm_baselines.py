@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earmark.device.errors import EarmarkError
-from earmark.device.ops import Array
+from earmark.device.stages.ops import Array
 from earmark.evaluate.hmm import Garbage, Topology, Word
 from earmark.evaluate.metrics import auc
 

@@ -5,22 +5,15 @@ from itertools import islice
 
 import numpy as np
 
-from earmark.device.chunks import MAX_FLOAT
+from earmark.audio.decoding import PIECE_S, Samples, decode_stream
+from earmark.audio.mixing import LEVEL_SAMPLES, looped, loudest, noise_gain
 from earmark.device.errors import EarmarkError
-from earmark.device.files import StrPath
-from earmark.device.ops import Array
-from earmark.trainer.decoding import PIECE_S, Samples, decode_stream
+from earmark.device.formats.files import StrPath
+from earmark.device.host.chunks import MAX_FLOAT
 
-BLOCK_SAMPLES = 512
 MAX_NOISE_S = 600
 MIN_SNR_DB, MAX_SNR_DB = -20, 60
 PAUSE_BELOW_DB = 20
-
-
-def loudest(samples: Array) -> float:
-    """The power of the loudest 32 ms."""
-    blocks = samples[: len(samples) // BLOCK_SAMPLES * BLOCK_SAMPLES].reshape(-1, BLOCK_SAMPLES)
-    return float((blocks**2).mean(1).max(initial=0)) + 1e-12
 
 
 def level(peaks: Sequence[float]) -> float:
@@ -29,10 +22,6 @@ def level(peaks: Sequence[float]) -> float:
     # In a long recording the very loudest piece may be a bang, beside which all the speech would pass for pauses.
     loud = np.sort(powers)[-1 - min(len(powers) // 10, 3)]
     return float(np.median(powers[powers >= loud / 10 ** (PAUSE_BELOW_DB / 10)]))
-
-
-def noise_gain(speech_power: float, noise_power: float, snr_db: float) -> float:
-    return float(np.sqrt(speech_power / noise_power / 10 ** (snr_db / 10)))
 
 
 def check_snr(snr_db: float) -> None:
@@ -46,13 +35,14 @@ class Noise:
     def __init__(self, path: StrPath) -> None:
         pieces = list(islice(decode_stream(path), MAX_NOISE_S // PIECE_S))
         self._samples, self._level = np.concatenate(pieces), level([loudest(piece) for piece in pieces])
-        if len(self._samples) < BLOCK_SAMPLES:
+        if len(self._samples) < LEVEL_SAMPLES:
             raise EarmarkError(f"{path}: is too short to serve as noise; give some seconds of it")
 
     def added(self, pieces: Iterable[Samples], speech_level: float, snr_db: float, seed: int) -> Iterator[Samples]:
         """One recording's pieces in noise of one gain. `seed` picks where in the noise to begin."""
         at = int(np.random.default_rng(seed).integers(len(self._samples)))
-        gain = noise_gain(speech_level, self._level, snr_db)
+        gain = float(noise_gain(speech_level, self._level, snr_db))
         for piece in pieces:
-            noise = self._samples[np.arange(at, at := at + len(piece)) % len(self._samples)]
+            noise = looped(self._samples, at, len(piece))
+            at += len(piece)
             yield np.clip(piece + gain * noise, -MAX_FLOAT, MAX_FLOAT)

@@ -4,10 +4,10 @@ from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable
 from operator import attrgetter
 
-from earmark.device.decision import OVERLAP_FRAMES
-from earmark.device.encoder import FRAME_S
-from earmark.device.spotter import Detection
-from earmark.evaluate.label_files import Label
+from earmark.device.encoders.network import FRAME_S
+from earmark.device.host.stream import Detection
+from earmark.device.stages.decision import OVERLAP_FRAMES
+from earmark.evaluate.labels.label_files import Label
 
 TOUCHING_S = OVERLAP_FRAMES * FRAME_S
 _START = attrgetter("start")

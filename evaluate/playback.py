@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
-from earmark.device.features import SAMPLE_RATE
-from earmark.evaluate.noise import Noise, level, loudest
-from earmark.trainer.decoding import Samples, SilentAudioError, decode_stream
+from earmark.audio.decoding import Samples, SilentAudioError, decode_stream
+from earmark.audio.excerpts import excerpts
+from earmark.audio.mixing import loudest
+from earmark.device.stages.features import SAMPLE_RATE
+from earmark.evaluate.noise import Noise, level
 
 
 class Playback:
@@ -33,14 +33,7 @@ class Playback:
             return self._clean()
         return self._noise.added(self._clean(), self._level, snr_db, self._seed)
 
-    def excerpts(self, spans: Sequence[tuple[float, float]], snr_db: float | None) -> list[Samples]:
+    def clips(self, spans: Sequence[tuple[float, float]], snr_db: float | None) -> list[Samples]:
         """All in one pass, which stops after the last of them."""
-        edges, at = np.rint(np.array(spans) * SAMPLE_RATE).astype(int), 0
-        parts = [[np.zeros(0, np.float32)] for _ in spans]
-        for piece in self.pieces(snr_db):
-            for own, (start, stop) in zip(parts, edges - at, strict=True):
-                if stop > 0 and start < len(piece):
-                    own.append(piece[max(start, 0) : stop].copy())
-            if (at := at + len(piece)) >= edges.max():
-                break
-        return [np.concatenate(own) for own in parts]
+        cut = dict(zip(sorted(spans), excerpts(self.pieces(snr_db), sorted(spans)), strict=True))
+        return [cut[span] for span in spans]

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from earmark.device.spotter import Detection
-from earmark.evaluate.label_files import Label
+from earmark.device.host.stream import Detection
+from earmark.evaluate.labels.label_files import Label
 from earmark.evaluate.metrics import Floats, Term
 from earmark.evaluate.overlaps import Timeline, best_first, distinct
 

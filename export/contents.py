@@ -7,18 +7,16 @@ from collections.abc import Sequence
 from importlib.metadata import distribution
 from typing import NamedTuple
 
-from earmark.device import bundle
-from earmark.device.blob import blob_bytes
-from earmark.device.blob_files import blobs_of
-from earmark.device.container import Header
-from earmark.device.keyword import AnyModel, Keyword
-from earmark.device.pipeline import Pipeline
-from earmark.device.scorer import Group
-from earmark.export.backends import RUNS, written
+from earmark.device.formats import bundle
+from earmark.device.formats.container import Header
+from earmark.device.formats.keyword import Keyword
+from earmark.device.methods.protocol import Model
+from earmark.device.stages.pipeline import Pipeline
+from earmark.export.backends.choice import RUNS, written
 from earmark.export.flat_tables import named_arrays, table_files
-from earmark.export.graph import Graph
-from earmark.export.recorder import record
-from earmark.trainer.on_device import Enroller
+from earmark.export.graphs.graph import Graph
+from earmark.export.graphs.recorder import record
+from earmark.trainer.aligned.on_device import Enroller
 
 Files = dict[str, bytes]
 _GRAPHS_README = """\
@@ -50,7 +48,7 @@ class Part(NamedTuple):
     state_bytes: int
 
 
-def table_bytes(models: Sequence[AnyModel], keywords: Sequence[Keyword]) -> dict[str, int]:
+def table_bytes(models: Sequence[Model], keywords: Sequence[Keyword]) -> dict[str, int]:
     """Each table with its scales. The keywords' are added up."""
     sizes = Counter[str]()
     for model in models:
@@ -68,7 +66,7 @@ def listening_part(form: str, pipeline: Pipeline, keywords: Sequence[Keyword]) -
         files, stored = table_files(group.model, keywords), sum(len(keyword.templates) for keyword in keywords)
     else:
         files, stored = {f"{name}.{form}": written(RUNS[form], graph) for name, graph in graphs.items()}, 0
-    blobs = (group.slots - stored) * blob_bytes(group.model, group.members) if isinstance(group, Group) else 0
+    blobs = (group.slots - stored) * group.blob_bytes
     storage = sum(map(len, files.values())) + blobs
     return Part(files, graphs, storage, pipeline.state_bytes)
 
@@ -91,7 +89,7 @@ def _notes(form: str, pipeline: Pipeline) -> Files:
         f"{pipeline.resampler.input_samples} samples, with {pipeline.slots} slots. `manifest.json` lists the keywords."
     )
     ending = "`reference/vectors.json` says what a correct host finds. Earmark's `docs/exports.md` has the details.\n"
-    graphs = _GRAPHS_README.format(loading=_LOADING if isinstance(pipeline.groups[0], Group) else _BUILT_IN)
+    graphs = _GRAPHS_README.format(loading=_LOADING if pipeline.groups[0].blob_bytes else _BUILT_IN)
     readme = f"{summary}\n\n{_TABLES_README if form == 'tables' else graphs}\n{ending}"
     licences = [file for file in distribution("earmark").files or () if file.name in ("LICENSE", "NOTICE")]
     return {"README.md": readme.encode()} | {file.name: file.read_binary() for file in licences}
@@ -105,25 +103,22 @@ def bundle_files(
     files = {name: data for part in parts for name, data in part.files.items()} | extras | _notes(form, pipeline)
     listed = []
     for number, keyword in enumerate(keywords):
-        blobs = [] if form == "tables" or keyword.classifier else blobs_of(keyword)
+        blobs = [] if form == "tables" or not group.blob_bytes else keyword.blobs()
         own = {f"keywords/{number}-{n}.blob": data for n, data in enumerate(blobs)}
         files |= own
         listed.append(
             {"name": keyword.name, "templates": len(keyword.templates), "members": keyword.members, "blobs": list(own)}
         )
-    by_method: Header = {"method": group.model.method}
-    if isinstance(group, Group):
-        by_method = {"members": group.members, "blob_bytes": blob_bytes(group.model, group.members)}
     manifest = {
         # Graphs are run alike whatever encoder is in them.
-        "version": 1 if isinstance(group, Group) and form != "tables" else group.model.format_version,
-        **by_method,
+        "version": 1 if group.blob_bytes and form != "tables" else group.model.format_version,
+        **group.manifest(),
         "format": form,
         "base": group.model.id,
         "sample_rate": pipeline.sample_rate,
         "block_samples": pipeline.resampler.input_samples,
         "slots": group.slots,
-        "lag_frames": group.lag_frames,
+        "lag_frames": group.timing.lag,
         "delay_s": pipeline.delay_s,
         "storage_bytes": parts[0].storage_bytes,
         "state_bytes": pipeline.state_bytes,

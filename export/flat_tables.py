@@ -3,16 +3,17 @@
 import json
 from collections.abc import Sequence
 
-from earmark.device.bundle import LAYOUT, TABLES
-from earmark.device.container import flattened, stored_bytes
-from earmark.device.keyword import AnyModel, Keyword
-from earmark.device.ops import Array
+from earmark.device.formats.bundle import LAYOUT, TABLES
+from earmark.device.formats.container import flattened, stored_bytes
+from earmark.device.formats.keyword import Keyword
+from earmark.device.methods.protocol import Model
+from earmark.device.stages.ops import Array
 
 ALIGNMENT = 16
 _C_TYPES = {"int8": "int8_t", "int16": "int16_t", "float32": "float"}
 
 
-def named_arrays(model: AnyModel, keywords: Sequence[Keyword]) -> dict[str, Array]:
+def named_arrays(model: Model, keywords: Sequence[Keyword]) -> dict[str, Array]:
     own = {name: table for n, keyword in enumerate(keywords) for name, table in keyword.tables(f"keyword.{n}.").items()}
     return flattened({**model.tables(), **own})
 
@@ -23,7 +24,7 @@ def _c_string(text: str) -> str:
     return f'"{"".join(plain)}"'
 
 
-def _header(model: AnyModel, keywords: Sequence[Keyword], arrays: dict[str, Array], size: int) -> str:
+def _header(model: Model, keywords: Sequence[Keyword], arrays: dict[str, Array], size: int) -> str:
     fields = []
     for number, (name, array) in enumerate(arrays.items()):
         axes = "".join(f"[{axis}]" for axis in array.shape)
@@ -55,7 +56,7 @@ def _header(model: AnyModel, keywords: Sequence[Keyword], arrays: dict[str, Arra
     return "\n".join(lines) + "\n"
 
 
-def table_files(model: AnyModel, keywords: Sequence[Keyword]) -> dict[str, bytes]:
+def table_files(model: Model, keywords: Sequence[Keyword]) -> dict[str, bytes]:
     arrays, data, tables = named_arrays(model, keywords), bytearray(), []
     for name, array in arrays.items():
         tables.append({"name": name, "type": array.dtype.name, "shape": array.shape, "offset": len(data)})

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from earmark.device.bundle import MANIFEST, Bundle, recovered, set_aside
 from earmark.device.errors import EarmarkError
-from earmark.device.files import StrPath, keep_permissions, replacing
-from earmark.device.locks import updating
+from earmark.device.formats.bundle import MANIFEST, Bundle, recovered, set_aside
+from earmark.device.formats.files import StrPath, keep_permissions, replacing
+from earmark.device.formats.locks import updating
 
 
 def check_folder(path: StrPath) -> None:

@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.device.assembly import Program, assemble, groups_of
-from earmark.device.blob_files import blobs_of, template_of
-from earmark.device.bundle import ENROLL, Blobs, Bundle
-from earmark.device.chunks import as_pcm
+from earmark.audio.decoding import at_rate, decode
+from earmark.audio.sources import audio_files
 from earmark.device.errors import EarmarkError
-from earmark.device.files import wav_bytes
-from earmark.device.keyword import Keyword
-from earmark.device.pipeline import DEFAULT_FALSE_ALARMS_PER_HOUR, Pipeline
-from earmark.device.spotter import Detection, Spotter
-from earmark.export.backends import RUNS, running
-from earmark.trainer.audio import audio_files
-from earmark.trainer.decoding import at_rate, decode
-from earmark.trainer.verdicts import Verdict
+from earmark.device.formats.bundle import ENROLL, Blobs, Bundle
+from earmark.device.formats.files import wav_bytes
+from earmark.device.formats.keyword import Keyword
+from earmark.device.host.assembly import Program, assemble, groups_of
+from earmark.device.host.chunks import as_pcm
+from earmark.device.host.stream import Detection, StreamHost
+from earmark.device.stages.pipeline import Pipeline
+from earmark.device.stages.scores import DEFAULT_FALSE_ALARMS_PER_HOUR
+from earmark.export.backends.choice import RUNS, running
+from earmark.trainer.takes.verdicts import Verdict
 
 VECTORS, BLOB = "reference/vectors.json", "reference/keyword.blob"
 TOLERANCE = {"seconds": 0.025, "score": 0.05}
@@ -33,7 +33,7 @@ ANY_PROPOSAL = 1e30
 
 class Reference(NamedTuple):
     keywords: Sequence[Keyword]
-    """One template, which ships as a blob; or a histogram bundle's own keywords."""
+    """One template, which ships as a blob; or the keywords that are built in."""
     rate: float
     speech: bytes
     takes: Sequence[bytes]
@@ -48,7 +48,7 @@ class Reference(NamedTuple):
         return cls(keywords, rate, pcm(speech), [pcm(path) for path in audio_files(takes)])
 
     def heard(self, program: Program, candidates: bool, floor: float = 0) -> list[Detection]:
-        spotter = Spotter(program, false_alarms_per_hour=self.rate, candidates=candidates, skip_quiet=False)
+        spotter = StreamHost(program, false_alarms_per_hour=self.rate, candidates=candidates, skip_quiet=False)
         for name in spotter.names if floor else ():
             spotter.set_floor(name, floor)
         return spotter.process(self.speech) + spotter.flush()
@@ -58,8 +58,8 @@ class Reference(NamedTuple):
         detections = [{key: asdict(one)[key] for key in ("keyword", "start", "end", "score", "votes")} for one in found]
         files = {"reference/speech.wav": wav_bytes(self.speech, rate)}
         vectors = {"audio": "reference/speech.wav", "rate": self.rate, "detections": detections}
-        if not self.keywords[0].classifier:
-            files[BLOB], vectors["blob"] = blobs_of(self.keywords[0])[0], BLOB
+        if self.keywords[0].way.has_blobs:
+            files[BLOB], vectors["blob"] = self.keywords[0].blobs()[0], BLOB
         if with_takes:
             takes = {f"reference/take-{n}.wav": wav_bytes(take, rate) for n, take in enumerate(self.takes, 1)}
             files |= takes
@@ -91,14 +91,14 @@ def _check_listening(bundle: Bundle, program: Program, expected: Program, refere
 
 
 def _check_enrolment(bundle: Bundle, pipeline: Pipeline, reference: Reference) -> None:
-    from earmark.export.onnx_backend import enrolled
+    from earmark.export.backends.onnx_backend import enrolled
 
     takes = [np.frombuffer(take, "<i2") / np.float32(32768) for take in reference.takes]
     results = enrolled(bundle.read(ENROLL), takes)
     if results["status"][0] or (results["verdicts"][: len(takes)] != Verdict.GOOD).any():
         raise _disagreement(bundle, f"its enrolment gave the verdicts {results['verdicts']}")
     (keyword,) = reference.keywords
-    keywords = replace(keyword, templates=(template_of(results["blob"].tobytes(), keyword.model, ENROLL),)), keyword
+    keywords = Keyword.of_blobs(keyword.name, keyword.model, [(results["blob"].tobytes(), ENROLL)]), keyword
     ours, theirs = (reference.heard(_in_python([keyword], pipeline), candidates=True) for keyword in keywords)
     # The two resample differently, so only the clear detections must be the same.
     for some, others in ((ours, theirs), (theirs, ours)):
@@ -115,11 +115,11 @@ def _disagreement(bundle: Bundle, detail: str) -> EarmarkError:
 
 def check(bundle: Bundle, keywords: Sequence[Keyword], pipeline: Pipeline, reference: Reference) -> int:
     """Run the files that were written. The result is how many candidates matched Python's."""
-    examples = [] if bundle.is_histogram else reference.keywords
+    examples = reference.keywords if bundle.way.has_blobs else []
     own = [Blobs(example.name, [bundle.read(BLOB)], BLOB) for example in examples]
     if bundle.format == "tables":
         model, stored = bundle.tables()
-        loaded = [Keyword(name, model, (template_of(blobs[0], model, label),)) for name, blobs, label in own]
+        loaded = [Keyword.of_blobs(name, model, [(blobs[0], label)]) for name, blobs, label in own]
         programs = [_in_python(some, pipeline) for some in (loaded, stored) if some]
     else:
         run = partial(running, RUNS[bundle.format])

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, get_origin
 
 from earmark.device.arguments import checked
-from earmark.device.assembly import MAX_KEYWORDS
-from earmark.device.encoder import FRAME_S
+from earmark.device.encoders.network import FRAME_S
 from earmark.device.errors import EarmarkError
-from earmark.device.files import StrPath, read_bytes
-from earmark.export.backends import BACKENDS
+from earmark.device.formats.files import StrPath, read_bytes
+from earmark.device.host.assembly import MAX_KEYWORDS
+from earmark.device.host.backend import BACKENDS
 
 FOLDER = Path(__file__).parent
 BLOCKS_MS = (40, 80, 160, 320)
@@ -83,7 +83,7 @@ class Profile:
         return replace(self, build=replace(self.build, templates=MAX_KEYWORDS), listening=Budget())
 
     def without_delay(self) -> Profile:
-        """For the histogram method, which waits for a pause however fast the device is."""
+        """For a method that waits for a pause however fast the device is."""
         return replace(self, listening=replace(self.listening, delay_ms=math.inf))
 
     def as_data(self) -> dict[str, Any]:

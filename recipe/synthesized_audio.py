@@ -14,8 +14,8 @@ import av
 import numpy as np
 from huggingface_hub import hf_hub_download
 
-from earmark.device.ops import Array
-from earmark.export import onnx_backend  # noqa: F401 (turns off ONNX Runtime's telemetry before Piper loads it)
+from earmark.device.stages.ops import Array
+from earmark.export.backends import onnx_backend  # noqa: F401 (turns off ONNX Runtime's telemetry before Piper loads it)
 
 ROOT = Path(__file__).parent.parent
 RATE = 22_050
@@ -82,7 +82,7 @@ def write_speech(path: Path, lines: list[tuple[str, str]]) -> list[tuple[float, 
 
 
 def main() -> None:
-    demo, tests = ROOT / "api/data", ROOT / "tests/audio"
+    demo, tests = ROOT / "audio/data", ROOT / "tests/audio"
     write_takes(demo / "takes", "Hey lantern.")
     spans = write_speech(demo / "speech.ogg", DEMO_SPEECH)
     (demo / "speech.txt").write_text("".join(f"{start:7.2f} to {end:7.2f} s  {text}\n" for start, end, text in spans))

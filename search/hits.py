@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from earmark.device.ops import Array
+from earmark.device.stages.ops import Array
 
 OVERLAP_SHARE = 0.3
 """Two hits are one if this much of the shorter is in both."""

@@ -8,23 +8,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.device.alignment import ROWS
+from earmark.audio.decoding import Samples, decode_stream
+from earmark.audio.excerpts import excerpts
+from earmark.audio.sources import Source, clock_seconds, each_source
 from earmark.device.errors import EarmarkError
-from earmark.device.features import SAMPLE_RATE, FrontEnd, mel_power
-from earmark.device.int8 import dequantize
-from earmark.device.keyword import Keyword
-from earmark.device.ops import NUMPY, Array
-from earmark.search.examples import stretched
-from earmark.search.excerpts import excerpts
+from earmark.device.formats.int8 import dequantize
+from earmark.device.formats.keyword import Keyword
+from earmark.device.methods.aligned.alignment import ROWS
+from earmark.device.methods.aligned.method import aligned_parts
+from earmark.device.stages.features import SAMPLE_RATE, FrontEnd
+from earmark.device.stages.ops import NUMPY, Array
 from earmark.search.hits import Hit
-from earmark.search.method import Method
-from earmark.search.shards import MAX_QUERY_S
-from earmark.trainer.audio import Source, clock_seconds, each_source
-from earmark.trainer.decoding import Samples
-from earmark.trainer.negatives import padded
-from earmark.trainer.takes import read_takes
-from earmark.trainer.trimming import loudness, main_utterance, strong, word_spans
-from earmark.trainer.verdicts import FAINT_RMS, HOPS_PER_S
+from earmark.search.index.shards import MAX_QUERY_S
+from earmark.search.matching.examples import stretched
+from earmark.search.matching.search_method import SearchMethod
+from earmark.trainer.aligned.negatives import padded
+from earmark.trainer.takes.reading import read_takes, word_span
+from earmark.trainer.takes.verdicts import FAINT_RMS, HOPS_PER_S
 
 MIN_QUERY_S, MAX_EXAMPLES = 0.1, 20
 CONTEXT_S = 1
@@ -57,16 +57,10 @@ def as_span(query: Query) -> Hit | None:
 
 
 def _trimmed(label: str, samples: Samples, span_s: tuple[float, float] | None = None) -> Spoken:
-    level = loudness(NUMPY, mel_power(NUMPY, _FRONT, _FRONT.silence(), padded(samples))[1][None])
-    if span_s:
-        times = np.arange(level.shape[1]) / HOPS_PER_S
-        level = level * ((times >= span_s[0]) & (times <= span_s[1] + 2 / HOPS_PER_S))
-    vowels = (strong if span_s else main_utterance)(NUMPY, level)
-    if not vowels.any():
+    if not (found := word_span(_FRONT, padded(samples), span_s)):
         # In loud noise there is nothing to trim by, but the user has said where the word is.
         return Spoken(label, samples, *(span_s or (0, len(samples) / SAMPLE_RATE)))
-    start, end = word_spans(NUMPY, level, vowels)
-    return Spoken(label, samples, float(start[0] - 1) / HOPS_PER_S, float(end[0] + 1) / HOPS_PER_S)
+    return Spoken(label, samples, (round(found[0] * HOPS_PER_S) - 1) / HOPS_PER_S, found[1])
 
 
 def _cut(span: Hit) -> Spoken:
@@ -76,7 +70,7 @@ def _cut(span: Hit) -> Spoken:
             f"{label}: a span must end {MIN_QUERY_S} to {MAX_QUERY_S} s after its start; check the times"
         )
     lead_s = min(span.start, CONTEXT_S)
-    samples = next(excerpts(span.file, [(span.start - lead_s, span.end + CONTEXT_S)]))
+    samples = next(excerpts(decode_stream(span.file), [(span.start - lead_s, span.end + CONTEXT_S)]))
     inside = samples[round(lead_s * SAMPLE_RATE) : round((lead_s + span.end - span.start) * SAMPLE_RATE)]
     if len(inside) < MIN_QUERY_S * SAMPLE_RATE - 1:
         raise EarmarkError(f"{label}: is past the end of the recording; check the times")
@@ -108,7 +102,7 @@ def read_queries(queries: list[Query], rate: int) -> list[Spoken | Keyword]:
 
 def check_keyword(keyword: Keyword, model_id: str | None) -> None:
     """A keyword holds no audio, so only its own base can search for it."""
-    model, _ = keyword.aligned("searching")
+    model, _ = aligned_parts(keyword, "searching")
     if model_id is None:
         raise EarmarkError(f"{keyword.name}: the posteriorgram method needs audio; give the takes as the query")
     if model.id != model_id:
@@ -120,13 +114,13 @@ def check_keyword(keyword: Keyword, model_id: str | None) -> None:
 
 def _of_keyword(keyword: Keyword) -> Iterable[Array]:
     """A template's first and last rows are the silence around the word, which a word in a sentence lacks."""
-    for template in keyword.aligned("searching")[1]:
+    for template in aligned_parts(keyword, "searching")[1]:
         first, last = template.word_rows.astype(int)
         frames = round(float(template.length_frames[0]) * (last - first) / (ROWS - 1)) + 1
         yield stretched(dequantize(NUMPY, template.frames)[first : last + 1], frames)
 
 
-def _of_audio(spoken: Spoken, method: Method) -> Array:
+def _of_audio(spoken: Spoken, method: SearchMethod) -> Array:
     space, edge = method.space, method.edge_frames
     stored = np.concatenate(list(method.encode([spoken.samples])))
     searched = space.searched(stored)
@@ -137,7 +131,7 @@ def _of_audio(spoken: Spoken, method: Method) -> Array:
     return space.frames(stored[word[: round(MAX_QUERY_S / space.frame_s)]])
 
 
-def examples_of(queries: list[Spoken | Keyword], method: Method) -> list[Array]:
+def examples_of(queries: list[Spoken | Keyword], method: SearchMethod) -> list[Array]:
     return [
         example
         for query in queries

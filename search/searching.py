@@ -12,21 +12,21 @@ from tempfile import TemporaryDirectory
 
 from earmark.device.arguments import checked
 from earmark.device.errors import EarmarkError
-from earmark.device.features import SAMPLE_RATE
-from earmark.device.files import Paths, StrPath
-from earmark.device.keyword import Keyword
-from earmark.device.ops import NEVER, Array
-from earmark.search import embeddings, posteriorgram
-from earmark.search.examples import COMBINATIONS
+from earmark.device.formats.files import Paths, StrPath
+from earmark.device.formats.keyword import Keyword
+from earmark.device.stages.features import SAMPLE_RATE
+from earmark.device.stages.ops import NEVER, Array
 from earmark.search.hits import Found, Hit, ranked
-from earmark.search.index import Index, check_method, is_index
-from earmark.search.indexing import OnFault, paths_to_search, recordings_in, update, warn
-from earmark.search.matcher import Matcher, matcher_for
-from earmark.search.method import Method
+from earmark.search.index.contents import Index, check_method, is_index
+from earmark.search.index.indexing import OnFault, paths_to_search, recordings_in, update, warn
+from earmark.search.index.shards import IndexedFile
+from earmark.search.index.workers import Workers, workers
+from earmark.search.matching import embeddings, posteriorgram
+from earmark.search.matching.examples import COMBINATIONS
+from earmark.search.matching.matcher import Matcher, matcher_for
+from earmark.search.matching.search_method import SearchMethod
 from earmark.search.queries import Queries, Spoken, as_span, check_keyword, each_query, examples_of, read_queries
-from earmark.search.shards import Recording
-from earmark.search.workers import Workers, workers
-from earmark.trainer.base import Base
+from earmark.trainer.base.base_file import Base
 from earmark.trainer.progress import Progress, quietly
 
 FALSE_HITS, LOWEST_CUT = 0.1, 0.5
@@ -72,7 +72,7 @@ class _Search:
 
     index: Index
     stale: frozenset[str]
-    method: Method
+    method: SearchMethod
     settings: _Settings
     min_score: float
     pool: Workers
@@ -116,9 +116,9 @@ def _indexes(paths: Iterable[StrPath], method: str | None, base: Base | None) ->
         yield index
 
 
-def _changed(index: Index) -> dict[Recording, Path]:
+def _changed(index: Index) -> dict[IndexedFile, Path]:
     """Its recordings that have changed since, as they are now."""
-    now = ((recording, Recording.at(recording.file)) for recording in index.recordings)
+    now = ((recording, IndexedFile.at(recording.file)) for recording in index.recordings)
     changed = {found: Path(found.file) for recording, found in now if found and found != recording}
     for recording in changed:
         warn(f"{recording.file}: has changed since it was indexed; run `earmark index` again")

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from earmark.device.features import HOP_SAMPLES, SAMPLE_RATE, framed
-from earmark.device.mfcc import FRAMING, mfccs
-from earmark.device.ops import NUMPY, Array
-from earmark.trainer.decoding import Samples
+from earmark.audio.decoding import Samples
+from earmark.device.stages.features import HOP_SAMPLES, SAMPLE_RATE, framed
+from earmark.device.stages.mfcc import FRAMING, mfccs
+from earmark.device.stages.ops import NUMPY, Array
 
 FRAME_FEATURES, FEATURES = 34, 68
 ENERGY = 1

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import settings
 
 import earmark
-from earmark.export.backends import installed
-from earmark.trainer.decoding import decode
+from earmark.audio.decoding import decode
+from earmark.export.backends.choice import installed
 from tests.support import AUDIO, TAKES, pcm
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 import earmark
-from earmark.device.container import flattened
-from earmark.trainer.decoding import decode
+from earmark.audio.decoding import decode
+from earmark.device.formats.container import flattened
 
 MEMORY_BYTES, CPU_SECONDS_EACH = 1500 << 20, 10
 COUNTS = {".kws": 400, ".base": 200}

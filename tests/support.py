@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from scipy.signal import resample_poly
 
-from earmark import samples
+from earmark.audio import samples
 
 ROOT = Path(__file__).parent.parent
 AUDIO = ROOT / "tests/audio"

@@ -8,7 +8,7 @@ import pytest
 from scipy.signal import butter, fftconvolve, sosfilt
 
 import earmark
-from earmark.trainer.decoding import at_rate, decode
+from earmark.audio.decoding import at_rate, decode
 from tests.support import AUDIO, SPEECH, TAKES, assert_at, espeak, heard, in_a_room, needs_espeak, prose, spoken
 
 LANTERNS = spoken("Hey lantern.")

@@ -12,7 +12,7 @@ from benchmarks.paper.material import GROUPS
 from benchmarks.paper.results import Record, Results, table
 from benchmarks.paper.sentences import drawn, first
 from benchmarks.paper.systems import HISTOGRAM, System
-from earmark.trainer.histogram.learning import TRIAL_MEMBERS, Settings
+from earmark.trainer.histogram.learning import TRIAL_MEMBERS, HistogramSettings
 from earmark.trainer.histogram.sentence_bag import SIZES, size_map
 
 NAME, SYSTEMS = "bag-sizes", (HISTOGRAM,)
@@ -22,7 +22,7 @@ SHOWN = (1, 3, 5, 11, 21, 35, 51)
 
 def measure(root: Path, draw: int, system: System) -> Iterator[Record]:
     assert isinstance(system, Histograms)
-    random, settings = np.random.default_rng(draw), Settings(sizes=(TRIAL_MEMBERS, TRIAL_MEMBERS))
+    random, settings = np.random.default_rng(draw), HistogramSettings(sizes=(TRIAL_MEMBERS, TRIAL_MEMBERS))
     for group in GROUPS:
         material = drawn(root, group, draw)
         takes, tests = first(material.takes(), POSITIVES), [one.clip() for one in material.tests]

@@ -8,10 +8,10 @@ import numpy as np
 import earmark
 from benchmarks.paper.material import seconds
 from benchmarks.paper.systems import Clip, Take, Takes
-from earmark.device.features import SAMPLE_RATE
-from earmark.device.ops import NEVER, Array
-from earmark.device.pipeline import DEFAULT_FALSE_ALARMS_PER_HOUR
-from earmark.trainer.takes import MAX_TAKES, read_takes
+from earmark.device.stages.features import SAMPLE_RATE
+from earmark.device.stages.ops import NEVER, Array
+from earmark.device.stages.scores import DEFAULT_FALSE_ALARMS_PER_HOUR
+from earmark.trainer.takes.reading import MAX_TAKES, read_takes
 
 SILENCE_S, HISS = 0.6, 1e-4
 

@@ -6,12 +6,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from benchmarks.paper.systems import Clip, Take, Takes
-from earmark.device.histogram.classifier import MAX_MEMBERS, Classifier
-from earmark.device.ops import Array
+from earmark.device.methods.histogram.classifier import MAX_MEMBERS, Classifier
+from earmark.device.stages.ops import Array
 from earmark.trainer.histogram.base import HistogramBase
 from earmark.trainer.histogram.curves import sentence_margins, word_histograms, word_responses
 from earmark.trainer.histogram.labels import Heard, hear
-from earmark.trainer.histogram.learning import Examples, Settings, learn
+from earmark.trainer.histogram.learning import Examples, HistogramSettings, learn
 
 
 class Histograms:
@@ -32,14 +32,14 @@ class Histograms:
         return [self._hear(clip).sentence() for clip in clips]
 
     def _learnt(
-        self, takes: Sequence[Take], negatives: Sequence[Clip], settings: Settings, rivals: Sequence[Take] = ()
+        self, takes: Sequence[Take], negatives: Sequence[Clip], settings: HistogramSettings, rivals: Sequence[Take] = ()
     ) -> Classifier:
         positives, others = self._sentences([take.sentence for take in takes]), self._sentences(negatives)
         examples = Examples(self._words(takes), positives, others, range(len(takes)), self._words(rivals))
         return learn(self._model.components, examples, settings).classifier
 
     def margins(
-        self, takes: Takes, negatives: Sequence[Clip], tests: Sequence[Clip], settings: Settings
+        self, takes: Takes, negatives: Sequence[Clip], tests: Sequence[Clip], settings: HistogramSettings
     ) -> Iterator[Array]:
         """For each keyword, [tests, L1, L2]."""
         sentences = self._sentences(tests)
@@ -48,12 +48,12 @@ class Histograms:
 
     def spot(self, sets: Sequence[Takes], negatives: Sequence[Clip], tests: Sequence[Clip]) -> list[Array]:
         """A sentence's score is its share of the votes."""
-        margins = (self.margins(takes, negatives, tests, Settings()) for takes in sets)
+        margins = (self.margins(takes, negatives, tests, HistogramSettings()) for takes in sets)
         return [np.array([(one > 0).mean((1, 2)) for one in own]) for own in margins]
 
     def classify(self, takes: Takes, tests: Sequence[Take]) -> list[str]:
         """As `earmark.classify` does: by the median word SVM. There is no sentence stage to validate L1 on."""
-        settings, names = Settings(sizes=(MAX_MEMBERS, 1)), list(takes)
+        settings, names = HistogramSettings(sizes=(MAX_MEMBERS, 1)), list(takes)
         histograms = word_histograms(self._words(tests), settings.parts, self._model.components)
 
         def responses(name: str) -> Array:

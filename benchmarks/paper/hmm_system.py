@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 
 from benchmarks.paper.systems import Clip, Take, Takes
-from earmark.device.features import HOP_SAMPLES, SAMPLE_RATE
-from earmark.device.mfcc import DELTA_REACH
-from earmark.device.ops import Array
+from earmark.device.stages.features import HOP_SAMPLES, SAMPLE_RATE
+from earmark.device.stages.mfcc import DELTA_REACH
+from earmark.device.stages.ops import Array
 from earmark.evaluate.hmm import Garbage
 from earmark.evaluate.hmm_baselines import GARBAGE, HmmClassifier, HmmSpotter, Sentence
 from earmark.trainer.histogram.labels import feature_stream

@@ -16,8 +16,8 @@ from benchmarks.paper.material import commands, seconds, shuffled
 from benchmarks.paper.results import Record, Results, table
 from benchmarks.paper.sentences import NEGATIVES
 from benchmarks.paper.systems import DEFAULT, HISTOGRAM, TITLES, Clip, System, Take
-from earmark.device.features import SAMPLE_RATE
-from earmark.device.ops import Array
+from earmark.device.stages.features import SAMPLE_RATE
+from earmark.device.stages.ops import Array
 
 NAME, SYSTEMS = "impostors", tuple(TITLES)
 NEAR_PHRASES = {

@@ -13,10 +13,10 @@ from benchmarks import spoken_words
 from benchmarks.paper.systems import Clip, Take
 from benchmarks.spoken_words import Occurrence
 from benchmarks.word_times import word_times
-from earmark.device.features import SAMPLE_RATE, FrontEnd
-from earmark.device.ops import Array
-from earmark.trainer.decoding import decode
-from earmark.trainer.takes import word_span
+from earmark.audio.decoding import decode
+from earmark.device.stages.features import SAMPLE_RATE, FrontEnd
+from earmark.device.stages.ops import Array
+from earmark.trainer.takes.reading import word_span
 from recipe import corpora
 
 GROUPS = ("adults", "children")

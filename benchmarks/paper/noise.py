@@ -6,14 +6,13 @@ from pathlib import Path
 import numpy as np
 from scipy.signal import butter, sosfilt
 
-from benchmarks.conditions import babble
 from benchmarks.paper.material import seconds
 from benchmarks.paper.systems import Clip
 from benchmarks.spoken_words import speechocean
-from earmark.device.features import SAMPLE_RATE
-from earmark.device.ops import Array
-from earmark.evaluate.noise import noise_gain
-from earmark.trainer.decoding import decode
+from earmark.audio.decoding import decode
+from earmark.audio.mixing import babble, noise_gain
+from earmark.device.stages.features import SAMPLE_RATE
+from earmark.device.stages.ops import Array
 
 CLEAN = "clean"
 NOISY = {f"{kind} {snr_db} dB": (kind, snr_db) for kind in ("babble", "car") for snr_db in (20, 10, 0)}

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from earmark.device.errors import EarmarkError
-from earmark.device.files import replacing
+from earmark.device.formats.files import replacing
 
 Record = dict[str, Any]
 """A `value`, and the fields that say what was measured."""

@@ -14,7 +14,7 @@ from benchmarks.paper.material import GROUPS, Piece, by_speaker, pieces, shuffle
 from benchmarks.paper.noise import CLEAN, CONDITIONS, NOISY, in_condition
 from benchmarks.paper.results import Figure, Record, Results, table
 from benchmarks.paper.systems import DEFAULT, HISTOGRAM, HMM, TITLES, System, Takes
-from earmark.device.ops import Array
+from earmark.device.stages.ops import Array
 from earmark.evaluate.metrics import auc
 
 NAME, SYSTEMS = "sentences", tuple(TITLES)

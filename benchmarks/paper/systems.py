@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from earmark.device.ops import Array
+from earmark.device.stages.ops import Array
 
 HISTOGRAM, HMM, DEFAULT = "histogram", "hmm", "default"
 TITLES = {HISTOGRAM: "Histogram", HMM: "HMM", DEFAULT: "Default"}

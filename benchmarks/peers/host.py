@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.labelled_set import BACKGROUND, SAME_EVENT_S, Events, LabelledSet, Scored
-from earmark.device.chunks import as_pcm
-from earmark.device.features import SAMPLE_RATE
-from earmark.device.files import wav_bytes
-from earmark.trainer.audio import audio_files
-from earmark.trainer.decoding import decode
+from earmark.audio.decoding import decode
+from earmark.audio.sources import audio_files
+from earmark.device.formats.files import wav_bytes
+from earmark.device.host.chunks import as_pcm
+from earmark.device.stages.features import SAMPLE_RATE
 
 ROOT = Path(__file__).parents[2]
 WORK = ROOT / "build" / "benchmarks"

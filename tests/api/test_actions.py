@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 
 import earmark
-from earmark.cli import _parsed
-from earmark.device.clips import ClipFolder
-from earmark.trainer.decoding import decode
+from earmark.audio.decoding import decode
+from earmark.cli import parsed
+from earmark.device.host.clips import ClipFolder
 from tests.support import AUDIO, EARMARK, ROOT, assert_at, assert_refused, events, heard, pcm, run, spoken
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses a POSIX shell")
@@ -113,4 +113,4 @@ def test_idle_listening_is_one_sleeping_thread(lantern_file, speech, backend):
 def test_the_systemd_unit_gives_a_command_that_parses():
     unit = (ROOT / "examples/systemd/earmark-listen.service").read_text().replace("\\\n", " ")
     (line,) = (line for line in unit.splitlines() if line.startswith("ExecStart="))
-    assert _parsed(shlex.split(line)[1:]).command == "listen"
+    assert parsed(shlex.split(line)[1:])[0].__name__ == "earmark.cli.listen.listen"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import earmark
-from earmark.trainer import decoding
+from earmark.audio import decoding
 from tests.support import SPEECH, TAKES, write_audio
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import earmark
-from earmark import samples
-from earmark.trainer.decoding import at_rate, decode
+from earmark.audio import samples
+from earmark.audio.decoding import at_rate, decode
 from tests.support import (
     AUDIO,
     SPEECH,

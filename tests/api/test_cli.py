@@ -10,7 +10,7 @@ import pytest
 from matplotlib.image import imread
 
 import earmark
-from earmark.firmware_profiles.replay import file_microphone
+from earmark.firmware_profiles.footprint.replay import file_microphone
 from tests.support import (
     EARMARK,
     SPEECH,

@@ -7,7 +7,7 @@ import pytest
 
 import earmark
 from earmark.cli import main
-from earmark.device.int8 import Int8
+from earmark.device.formats.int8 import Int8
 from tests.support import AUDIO, TAKES, assert_at, assert_refused, heard, run, spoken
 
 

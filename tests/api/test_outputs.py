@@ -7,7 +7,7 @@ import pytest
 from matplotlib.image import imsave
 
 import earmark
-from earmark.device.locks import updating
+from earmark.device.formats.locks import updating
 from tests.support import AUDIO, SPEECH, TAKES, assert_refused, in_a_room, run, write_audio
 
 

@@ -4,13 +4,18 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from collections import Counter
 
 import pytest
 
 import earmark
 from tests.support import ROOT
 
-LAYERS = ["api", "evaluate", "firmware_profiles", "export", "search", "trainer", "device"]
+LAYERS = [
+    *("api", "firmware_profiles/footprint", "server", "self_training", "search", "evaluate", "spotting", "export"),
+    *("firmware_profiles", "trainer", "audio", "device"),
+]
+PACKAGES = [layer for layer in LAYERS if "/" not in layer]
 
 
 def _imports(path):
@@ -27,10 +32,18 @@ def _python(script, **options):
 
 @pytest.mark.parametrize("layer", LAYERS[1:])
 def test_imports_run_one_way(layer):
-    allowed = tuple(f"earmark.{lower}" for lower in LAYERS[LAYERS.index(layer) :])
-    own = {name for path in (ROOT / layer).rglob("*.py") for name in _imports(path) if name.startswith("earmark")}
+    def layer_of(path):
+        return next((one for one in LAYERS if path.startswith(one)), "api")
+
+    files = [path for path in (ROOT / layer).rglob("*.py") if layer_of(path.relative_to(ROOT).as_posix()) == layer]
+    own = {name[8:].replace(".", "/") for path in files for name in _imports(path) if name.startswith("earmark")}
     assert own
-    assert [name for name in own if not name.startswith(allowed)] == []
+    assert [name for name in own if LAYERS.index(layer_of(name)) < LAYERS.index(layer)] == []
+
+
+def test_a_folder_holds_about_a_dozen_files():
+    folders = Counter(path.parent for name in PACKAGES for path in (ROOT / name).rglob("[!_]*.py"))
+    assert max(folders.values()) <= 13
 
 
 def test_importing_the_package_loads_nothing():
@@ -52,11 +65,11 @@ earmark.Spotter({str(lantern_file)!r}, backend="onnxruntime")
 
 
 def test_the_wheel_holds_every_file_under_one_name(tmp_path):
-    for name in LAYERS:
+    for name in PACKAGES:
         shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE", "NOTICE"):
         shutil.copy(ROOT / name, tmp_path)
-    files = [path.relative_to(tmp_path) for name in LAYERS for path in (tmp_path / name).rglob("*") if path.is_file()]
+    files = [path.relative_to(tmp_path) for name in PACKAGES for path in (tmp_path / name).rglob("*") if path.is_file()]
     _python("from setuptools.build_meta import build_wheel; build_wheel('dist')", cwd=tmp_path)
     with zipfile.ZipFile(next((tmp_path / "dist").glob("*.whl"))) as wheel:
         sizes = {item.filename: item.file_size for item in wheel.infolist() if ".dist-info" not in item.filename}

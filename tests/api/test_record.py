@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import earmark
+from earmark.audio.decoding import decode
 from earmark.cli import main
-from earmark.commands import record
-from earmark.firmware_profiles.replay import file_microphone
-from earmark.trainer.decoding import decode
+from earmark.cli.make import record
+from earmark.firmware_profiles.footprint.replay import file_microphone
 from tests.support import AUDIO, EARMARK, assert_at, assert_refused, heard, in_a_room, needs_portaudio, pcm, run, spoken
 
 pytestmark = needs_portaudio

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import earmark
-from earmark.device.container import flattened
+from earmark.device.formats.container import flattened
 from tests.support import assert_refused, run
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from earmark import EarmarkError, Keyword, Spotter
-from earmark.trainer.base import BUNDLED
+from earmark.trainer.base.base_file import BUNDLED
 from tests.support import AUDIO, SPEECH, TAKES, assert_at, heard, spoken
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import earmark
-from earmark.device.microphone import microphone_chunks, microphone_format, microphone_samples
+from earmark.device.host.microphone import microphone_chunks, microphone_format, microphone_samples
 
 
 class PortAudioError(Exception):

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from earmark import EarmarkError, Spotter, enroll
-from earmark.device.int8 import Int8
-from earmark.export.backends import installed
+from earmark.device.formats.int8 import Int8
+from earmark.export.backends.choice import installed
 from tests.support import AUDIO, assert_at, at_rate, heard, pcm, spoken
 
 LANTERNS = spoken("Hey lantern.")

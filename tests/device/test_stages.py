@@ -8,13 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter, stft
 
-from earmark.device import alignment, response
-from earmark.device.encoder import Layer, SeparableShape, encode
-from earmark.device.features import FrontEnd, spectra
-from earmark.device.int8 import dequantize, quantize
-from earmark.device.ops import NUMPY
-from earmark.device.resampling import Resampler
-from earmark.device.vote import rate_scores
+from earmark.device.encoders.network import Layer, encode
+from earmark.device.encoders.separable import SeparableShape
+from earmark.device.formats.int8 import dequantize, quantize
+from earmark.device.methods.aligned import alignment, response
+from earmark.device.stages.features import FrontEnd, spectra
+from earmark.device.stages.ops import NUMPY
+from earmark.device.stages.resampling import Resampler
+from earmark.device.stages.scores import rate_scores
 
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 

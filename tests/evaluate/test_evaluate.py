@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 import earmark
-from earmark.evaluate.report import as_text
-from earmark.evaluate.report_page import write_report
-from earmark.evaluating import evaluate_keywords
-from earmark.trainer.decoding import decode
+from earmark.audio.decoding import decode
+from earmark.evaluate.evaluating import evaluate_keywords
+from earmark.evaluate.reports.html import write_report
+from earmark.evaluate.reports.text import as_text
 from tests.support import AUDIO, SPEECH, TAKES, assert_refused, events, run, spoken, write_audio
 
 LINES = ("Hey lantern.", "Open the garden.")

@@ -7,12 +7,12 @@ pytest.importorskip("hmmlearn")
 from hmmlearn.hmm import GMMHMM
 
 from earmark import EarmarkError
-from earmark.device.mfcc import mfccs
+from earmark.audio.decoding import decode
+from earmark.audio.sources import audio_files
+from earmark.device.stages.mfcc import mfccs
 from earmark.evaluate import hmm, hmm_baselines
 from earmark.evaluate.hmm import Garbage, Topology, Word
 from earmark.evaluate.hmm_baselines import TOPOLOGIES, HmmClassifier, HmmSpotter, Sentence
-from earmark.trainer.audio import audio_files
-from earmark.trainer.decoding import decode
 from tests.support import AUDIO, SPEECH, TAKES, spoken
 
 SOUNDS = np.random.default_rng(0).normal(0, 3, (10, 4))

@@ -4,8 +4,8 @@ import unicodedata
 import pytest
 
 from earmark import EarmarkError
-from earmark.evaluate.label_files import Label
-from earmark.evaluate.labels import other_labels, read_recordings
+from earmark.evaluate.labels.label_files import Label
+from earmark.evaluate.labels.recordings import other_labels, read_recordings
 
 CAFE = "café"
 DECOMPOSED = unicodedata.normalize("NFD", CAFE)

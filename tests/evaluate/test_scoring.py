@@ -8,9 +8,10 @@ import pytest
 from pytest import approx
 
 from earmark import EarmarkError
-from earmark.device.files import wav_bytes
+from earmark.audio.mixing import loudest
+from earmark.device.formats.files import wav_bytes
 from earmark.evaluate.evaluation import evaluate_hits
-from earmark.evaluate.noise import Noise, loudest
+from earmark.evaluate.noise import Noise
 from earmark.evaluate.playback import Playback
 from tests.support import pcm
 
@@ -162,7 +163,7 @@ def test_noise_is_added_at_the_snr_whatever_the_pauses_and_bangs(tmp_path, noise
     clean, noisy = (np.concatenate(list(playback.pieces(snr_db))) for snr_db in (None, 10))
     for added in np.split(noisy - clean, len(tens_of_seconds)):
         assert 10 * np.log10(loudest(clean[:16000]) / loudest(added)) == approx(10, abs=0.05)
-    (excerpt,) = playback.excerpts([(9.5, 10.5)], 10)
+    (excerpt,) = playback.clips([(9.5, 10.5)], 10)
     np.testing.assert_array_equal(excerpt, noisy[152_000:168_000])
 
 
@@ -170,7 +171,7 @@ def test_a_long_recording_is_never_all_in_memory(talk, noise):
     playback = Playback(talk, noise)
     tracemalloc.start()
     samples = [sum(map(len, playback.pieces(snr_db))) for snr_db in (None, 0)]
-    playback.excerpts([(1, 2), (358, 359)], 0)
+    playback.clips([(1, 2), (358, 359)], 0)
     _, peak_bytes = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert samples == [360 * 16000] * 2

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from earmark.device.int8 import Int8
-from earmark.trainer.decoding import decode
+from earmark.audio.decoding import decode
+from earmark.device.formats.int8 import Int8
 from tests.support import AUDIO, ROOT, at_rate, pcm, run, spoken
 
 EXAMPLE = ROOT / "examples/android"

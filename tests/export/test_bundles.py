@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 
 import earmark
-from earmark import samples
-from earmark.device.int8 import Int8
-from earmark.export import backends, contents
+from earmark.audio import samples
+from earmark.device.formats.int8 import Int8
+from earmark.export import contents
+from earmark.export.backends import choice as backends
 from tests.export.app_host import Host, check_reference_vectors
 from tests.support import SPEECH, assert_at, assert_refused, at_rate, events, heard, run, spoken
 

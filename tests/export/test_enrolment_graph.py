@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 
 import earmark
-from earmark.device.int8 import dequantize
-from earmark.device.ops import NUMPY
-from earmark.trainer.decoding import decode
-from earmark.trainer.verdicts import Verdict
+from earmark.audio.decoding import decode
+from earmark.device.formats.int8 import dequantize
+from earmark.device.stages.ops import NUMPY
+from earmark.trainer.takes.verdicts import Verdict
 from tests.support import AUDIO, assert_at, at_rate, espeak, heard, in_a_room, needs_espeak, spoken
 
 onnx = pytest.importorskip("onnx")
 pytest.importorskip("onnxruntime")
 
-from earmark.export.onnx_backend import enrolled
+from earmark.export.backends.onnx_backend import enrolled
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from earmark.device.ops import NUMPY
-from earmark.export import backends, tflite_schema
+from earmark.device.stages.ops import NUMPY
+from earmark.export.backends import choice as backends
+from earmark.export.graphs import tflite_schema
 
 
 @pytest.fixture(params=[name for name in backends.installed() if name != "numpy"])

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 import earmark
+from earmark.firmware_profiles.footprint.verdicts import Host, judged
 from earmark.firmware_profiles.profile import FOLDER
-from earmark.firmware_profiles.report import Host, judged
 from tests.support import SPEECH, assert_at, assert_refused, heard, needs_portaudio, run, spoken
 
 NAMES = ["android", "browser", "ios", "linux-64mb", "pi-4", "pi-5", "pi-zero-2"]

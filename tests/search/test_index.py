@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from earmark import EarmarkError
-from earmark.search import indexing, shards, workers
-from earmark.search.index import BASE, CONTENTS, MIXTURE, Index
-from earmark.search.indexing import build_index
+from earmark.search.index import indexing, shards, workers
+from earmark.search.index.contents import BASE, CONTENTS, MIXTURE, Index
+from earmark.search.index.indexing import build_index
 from earmark.search.searching import search_audio
 from tests.support import SPEECH, TAKES, assert_at, assert_refused, run, spoken, write_audio
 

@@ -8,14 +8,16 @@ import numpy as np
 import pytest
 
 from earmark import EarmarkError
-from earmark.device.model import StoredLayer
-from earmark.search import embeddings, searching, shards
+from earmark.audio.decoding import decode
+from earmark.device.methods.aligned.model import StoredLayer
+from earmark.search import searching
 from earmark.search.hits import Hit
-from earmark.search.indexing import build_index
-from earmark.search.matcher import matcher_for
-from earmark.search.posteriorgram import DISTANCES
+from earmark.search.index import shards
+from earmark.search.index.indexing import build_index
+from earmark.search.matching import embeddings
+from earmark.search.matching.matcher import matcher_for
+from earmark.search.matching.posteriorgram import DISTANCES
 from earmark.search.searching import default_min_score, search_audio
-from earmark.trainer.decoding import decode
 from tests.support import AUDIO, SPEECH, TAKES, assert_at, assert_refused, events, in_a_room, run, spoken, write_audio
 
 LANTERN, GARDEN, GARAGE = spoken("Hey lantern."), spoken("Open the garden."), spoken("Open the garage.")

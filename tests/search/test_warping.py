@@ -8,16 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.mixture import GaussianMixture
 
-from earmark.device.encoder import Layer
-from earmark.device.ops import NEVER, NUMPY
-from earmark.search import posteriorgram
-from earmark.search.embeddings import Embeddings
-from earmark.search.examples import best_example, fused, merged
-from earmark.search.matcher import Matcher
-from earmark.search.posteriorgram import COMPONENTS, DISTANCES, Posteriorgrams
-from earmark.search.shards import Part
-from earmark.search.stretch import Stretch
-from earmark.search.warping import END_SLACK, Segmental, Subsequence
+from earmark.device.encoders.network import Layer
+from earmark.device.stages.ops import NEVER, NUMPY
+from earmark.search.index.shards import Part
+from earmark.search.matching import posteriorgram
+from earmark.search.matching.embeddings import Embeddings
+from earmark.search.matching.examples import best_example, fused, merged
+from earmark.search.matching.matcher import Matcher
+from earmark.search.matching.posteriorgram import COMPONENTS, DISTANCES, Posteriorgrams
+from earmark.search.matching.stretch import Stretch
+from earmark.search.matching.warping import END_SLACK, Segmental, Subsequence
 
 REACH = 2
 seeds, row_counts = st.integers(0, 2**32 - 1), st.integers(1, 9)

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import earmark
-from earmark import samples
-from earmark.device.encoder import encode
-from earmark.device.ops import NUMPY
-from earmark.trainer.decoding import decode
+from earmark.audio import samples
+from earmark.audio.decoding import decode
+from earmark.device.encoders.network import encode
+from earmark.device.stages.ops import NUMPY
 from tests.support import SPEECH, TAKES, assert_at, assert_refused, at_rate, heard, run, spoken, write_audio
 
 
@@ -51,7 +51,7 @@ def test_options_that_would_do_nothing_are_refused(tmp_path):
 
 def test_the_student_computes_what_listening_does():
     pytest.importorskip("torch")
-    from earmark.trainer.distil import SHAPE, Student
+    from earmark.trainer.base.distil import SHAPE, Student
 
     student, log_mel = Student(SHAPE, 40), np.random.default_rng(0).normal(0, 4, (2, 80, 40)).astype(np.float32)
     listening = encode(NUMPY, SHAPE, student.arrays(), SHAPE.blank_state(40, 2), log_mel)[1]
@@ -63,7 +63,7 @@ def test_training_learns_and_resumes(corpus, tmp_path, monkeypatch):
     from transformers import WhisperConfig, WhisperFeatureExtractor, WhisperModel
 
     # The clock ticks once a step, so that a busy machine trains as far as an idle one.
-    monkeypatch.setattr("earmark.trainer.distil.time", SimpleNamespace(monotonic=count(step=0.08).__next__))
+    monkeypatch.setattr("earmark.trainer.base.distil.time", SimpleNamespace(monotonic=count(step=0.08).__next__))
     torch.manual_seed(0)
     small = {"encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 96, "decoder_ffn_dim": 96}
     WhisperModel(WhisperConfig(d_model=96, init_std=0.1, **small)).save_pretrained(tmp_path / "teacher")

@@ -4,12 +4,13 @@ from scipy.special import softmax
 from sklearn.mixture import GaussianMixture
 from sklearn.svm import LinearSVC
 
-from earmark.device.int8 import dequantize
-from earmark.device.ops import NUMPY
-from earmark.device.vote import MEMBERS, rate_scores
-from earmark.trainer.bagging import train_members
-from earmark.trainer.banks import mixture_layer
-from earmark.trainer.calibration import calibrate
+from earmark.device.formats.int8 import dequantize
+from earmark.device.methods.aligned.vote import MEMBERS
+from earmark.device.stages.ops import NUMPY
+from earmark.device.stages.scores import rate_scores
+from earmark.trainer.aligned.bagging import train_members
+from earmark.trainer.base.banks import mixture_layer
+from earmark.trainer.enrol.calibration import calibrate
 
 
 def test_the_solver_agrees_with_scikit_learn():

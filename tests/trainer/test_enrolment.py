@@ -4,12 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from earmark import EarmarkError, Keyword, Spotter, classify, enroll, samples
-from earmark.device.int8 import quantize
-from earmark.device.model import Network
-from earmark.device.ops import NUMPY
-from earmark.trainer.decoding import decode
-from earmark.trainer.negatives import embeddings
+from earmark import EarmarkError, Keyword, Spotter, classify, enroll
+from earmark.audio import samples
+from earmark.audio.decoding import decode
+from earmark.device.formats.int8 import quantize
+from earmark.device.methods.aligned.model import Network
+from earmark.device.stages.ops import NUMPY
+from earmark.trainer.aligned.negatives import embeddings
 from tests.support import (
     AUDIO,
     TAKES,

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import earmark
-from earmark.trainer.audio import without_repeats
-from earmark.trainer.decoding import decode
+from earmark.audio.decoding import decode
+from earmark.audio.sources import without_repeats
 from tests.support import AUDIO, TAKES, assert_at, assert_refused, espeak, heard, in_a_room, needs_espeak, run, spoken
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from earmark.device.arguments import checked
-from earmark.device.container import Header, StoredArrays, Tables
 from earmark.device.errors import EarmarkError
-from earmark.device.features import HOP_SAMPLES, SAMPLE_RATE
-from earmark.device.files import StrPath
-from earmark.device.histogram.model import TICK_HOPS, HistogramModel
-from earmark.trainer import base
+from earmark.device.formats.container import Header, StoredArrays, Tables
+from earmark.device.formats.files import StrPath
+from earmark.device.methods.histogram.model import TICK_HOPS, HistogramModel
+from earmark.device.stages.features import HOP_SAMPLES, SAMPLE_RATE
+from earmark.trainer.base import base_file as base
 from earmark.trainer.histogram.labels import Heard
 
 BUNDLED = Path(base.BUNDLED).with_name("histogram.base")

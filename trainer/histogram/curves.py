@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from earmark.device.histogram import kernels
-from earmark.device.histogram.classifier import Classifier, Layout, parts_of, sentence_features
-from earmark.device.histogram.model import TICK_HOPS
-from earmark.device.int8 import dequantize
-from earmark.device.ops import NUMPY, Array
+from earmark.device.formats.int8 import dequantize
+from earmark.device.methods.histogram import kernels
+from earmark.device.methods.histogram.classifier import Classifier, Layout, parts_of, sentence_features
+from earmark.device.methods.histogram.model import TICK_HOPS
+from earmark.device.stages.ops import NUMPY, Array
 from earmark.trainer.histogram.labels import LEAD_HOPS
 
 PIECE_SENTENCES = 200

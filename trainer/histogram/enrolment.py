@@ -5,18 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from earmark.device.features import HOP_SAMPLES, SAMPLE_RATE, FrontEnd
-from earmark.device.histogram.model import TICK_HOPS
-from earmark.device.keyword import Keyword, Take
-from earmark.device.ops import Array
-from earmark.trainer.audio import Sources, once_for_each, streams, within
+from earmark.audio.sources import Sources, once_for_each, streams, within
+from earmark.device.formats.keyword import Keyword, Take
+from earmark.device.methods.histogram.model import TICK_HOPS
+from earmark.device.stages.features import HOP_SAMPLES, SAMPLE_RATE, FrontEnd
+from earmark.device.stages.ops import Array
+from earmark.trainer.aligned.negatives import MAX_HOURS
+from earmark.trainer.enrol.material import Material, TakesByPerson
 from earmark.trainer.histogram.base import HistogramBase, hours
 from earmark.trainer.histogram.curves import word_histograms
 from earmark.trainer.histogram.labels import LEAD_HOPS, hear
-from earmark.trainer.histogram.learning import Examples, Settings, calibrated, learn
-from earmark.trainer.material import Material, TakesByPerson
-from earmark.trainer.negatives import MAX_HOURS
-from earmark.trainer.takes import Recording, read_takes, word_span
+from earmark.trainer.histogram.learning import Examples, HistogramSettings, calibrated, learn
+from earmark.trainer.takes.reading import Recording, read_takes, word_span
 
 MAX_TAKES = 500
 MAX_SENTENCES, MAX_SENTENCE_S = 500, 60
@@ -43,7 +43,7 @@ def _set_into(random: np.random.Generator, word: Array, sentence: Array) -> Arra
 
 class HistogramEnroller:
     def __init__(self, base: HistogramBase, sample_rate: int, **settings: Any) -> None:
-        self._base, self._settings, self._rate = base, Settings(**settings), sample_rate
+        self._base, self._settings, self._rate = base, HistogramSettings(**settings), sample_rate
         self._said = once_for_each(lambda sources: list(self._read(sources)))
 
     def _takes(self, voices: TakesByPerson) -> list[_Said]:

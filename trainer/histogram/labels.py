@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.device.features import HOP_SAMPLES, SAMPLE_RATE
-from earmark.device.histogram import pauses
-from earmark.device.histogram.classifier import MAX_WINDOW_HOPS
-from earmark.device.histogram.model import TICK_HOPS, FrontState, HistogramModel, Labeller, features
-from earmark.device.mfcc import DELTA_REACH
-from earmark.device.ops import NUMPY, Array
-from earmark.trainer.decoding import Samples
+from earmark.audio.decoding import Samples
+from earmark.device.methods.histogram import pauses
+from earmark.device.methods.histogram.classifier import MAX_WINDOW_HOPS
+from earmark.device.methods.histogram.model import TICK_HOPS, FrontState, HistogramModel, Labeller, features
+from earmark.device.stages.features import HOP_SAMPLES, SAMPLE_RATE
+from earmark.device.stages.mfcc import DELTA_REACH
+from earmark.device.stages.ops import NUMPY, Array
 
 TICK_SAMPLES = TICK_HOPS * HOP_SAMPLES
 LEAD_HOPS = MAX_WINDOW_HOPS

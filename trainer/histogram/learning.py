@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from earmark.device.errors import EarmarkError
-from earmark.device.histogram.classifier import MAX_MEMBERS, MAX_PARTS, MAX_WINDOW_HOPS, Classifier, Layout
-from earmark.device.histogram.kernels import KERNELS
-from earmark.device.histogram.model import TICK_HOPS
-from earmark.device.int8 import Int8, dequantize
-from earmark.device.ops import NUMPY, Array
-from earmark.trainer.calibration import calibrate
+from earmark.device.formats.int8 import Int8, dequantize
+from earmark.device.methods.histogram.classifier import MAX_MEMBERS, MAX_PARTS, MAX_WINDOW_HOPS, Classifier, Layout
+from earmark.device.methods.histogram.kernels import KERNELS
+from earmark.device.methods.histogram.model import TICK_HOPS
+from earmark.device.stages.ops import NUMPY, Array
+from earmark.trainer.enrol.calibration import calibrate
 from earmark.trainer.histogram.base import hours
 from earmark.trainer.histogram.curves import Comparison, Windows, bag_margins, sentence_margins
 from earmark.trainer.histogram.labels import LEAD_HOPS, Heard
@@ -25,7 +25,7 @@ TRIAL_MEMBERS = 2 * MAX_MEMBERS
 
 
 @dataclass(frozen=True)
-class Settings:
+class HistogramSettings:
     kernel: str = KERNELS[0]
     parts: int = 1
     window_share: float = 1.2
@@ -86,7 +86,7 @@ def _held_out(random: np.random.Generator, examples: Examples) -> tuple[Array, A
     return np.concatenate([positives, negatives]), np.setdiff1d(np.arange(len(examples.words)), holds[positives])
 
 
-def learn(components: int, examples: Examples, settings: Settings, seed: int = 0) -> Learnt:
+def learn(components: int, examples: Examples, settings: HistogramSettings, seed: int = 0) -> Learnt:
     random, word_hops = np.random.default_rng(seed), round(np.mean([len(word) for word in examples.words]))
     others, chances = _other_words(random, examples)
     pool = WordPool([*examples.words, *others], chances, settings.kernel, settings.parts, components)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from earmark.device.histogram.classifier import MAX_MEMBERS
-from earmark.device.int8 import Int8, dequantize, quantize
-from earmark.device.ops import NUMPY, Array
+from earmark.device.formats.int8 import Int8, dequantize, quantize
+from earmark.device.methods.histogram.classifier import MAX_MEMBERS
+from earmark.device.stages.ops import NUMPY, Array
 
 COST = 1.0
 NEWTON_STEPS = 12

@@ -9,8 +9,8 @@ import sklearn
 from scipy.sparse import csr_array
 from sklearn.svm import SVC
 
-from earmark.device.int8 import Int8, dequantize, quantize
-from earmark.device.ops import NUMPY, Array
+from earmark.device.formats.int8 import Int8, dequantize, quantize
+from earmark.device.stages.ops import NUMPY, Array
 from earmark.trainer.histogram.curves import Comparison, word_histograms
 
 GAMMAS = (0.5, 1, 2, 4)

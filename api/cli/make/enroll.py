@@ -1,0 +1,78 @@
+"""`earmark enroll`, for one keyword or a set."""
+
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from earmark.audio.sources import files_under
+from earmark.cli.make.saving import save, settled
+from earmark.cli.options import BASE_HELP, add_channel_option, add_method_option, positive
+from earmark.device.errors import EarmarkError
+from earmark.device.formats.files import StrPath, file_stem
+from earmark.device.formats.keyword import Keyword, check_name
+from earmark.trainer.enrol.enrolment import check_set, enrolled
+from earmark.trainer.enrol.keyword_folder import KeywordFolder, held_keyword
+from earmark.trainer.enrol.material import NEGATIVES, Material, Settings, as_a_set
+
+
+def add_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("name", nargs="?", metavar="NAME", help="what detections will be called")
+    add("takes", nargs="*", metavar="TAKES", help="untrimmed files or folders (default: those kept in the folder F)")
+    add("--set", metavar="DIR", help="in place of NAME and TAKES: a folder a keyword, each learnt against the others")
+    add("--output", metavar="F.kws", help="default: named after NAME. With --set a folder, by default DIR")
+    add("--negatives", nargs="+", action="extend", default=[], metavar="AUDIO", help="audio that must not trigger it")
+    add("--base", metavar="BASE", help=BASE_HELP)
+    add("--in-sentences", action=BooleanOptionalAction, help="learn it for being said amid other words")
+    add_method_option(parser)
+    sentences = "histogram: sentences that hold the keyword, one a file (default: the takes set into other speech)"
+    add("--positive-sentences", nargs="+", action="extend", default=[], metavar="AUDIO", help=sentences)
+    add("--parts", type=positive, metavar="N", help="histogram: this many ordered histograms a word (default 1)")
+    add("--kernel", choices=["chi-square", "linear", "rbf"], help="histogram: the word SVMs' (default chi-square)")
+    add_channel_option(parser)
+
+
+def _set(args: Namespace) -> dict[str, tuple[KeywordFolder, Sequence[StrPath]]]:
+    """Each keyword's place and takes."""
+    if args.positive_sentences:
+        raise EarmarkError("--positive-sentences are of one keyword; leave them out, or enrol without --set")
+    root, target = Path(args.set), Path(args.output or args.set)
+    if not root.is_dir():
+        raise EarmarkError(f"{root}: is not a folder; give one that holds a folder for each keyword")
+    folders = sorted(path for path in root.iterdir() if path.is_dir() and path.name[0] != "." and files_under(path))
+    args.negatives = [*(path for path in folders if path.name.lower() == NEGATIVES), *args.negatives]
+    jobs: dict[str, tuple[KeywordFolder, Sequence[StrPath]]] = {}
+    for folder in (path for path in folders if path.name.lower() != NEGATIVES and path.resolve() != target.resolve()):
+        output = target / f"{folder.name}.kws"
+        # A name that no folder can have lives on in the keyword that `record` wrote.
+        earlier = held_keyword(root / output.name)
+        if (name := earlier.name if earlier else folder.name) in jobs:
+            raise EarmarkError(f'{output}: is called "{name}" like {jobs[name][0].file}; delete one of the two')
+        jobs[name] = KeywordFolder(output), [folder]
+    if not jobs:
+        raise EarmarkError(f"{root}: holds no folder of takes; make one for each keyword")
+    check_set(len(jobs))
+    target.mkdir(exist_ok=True)
+    return jobs
+
+
+def run(args: Namespace) -> int:
+    if bool(args.set) == (args.name is not None):
+        args.usage_error("give either NAME and its TAKES, or --set DIR")
+    given = Settings(args.method, args.base, args.in_sentences, args.parts, args.kernel)
+    with ExitStack() as stack:
+        if args.set:
+            jobs = _set(args)
+        else:
+            check_name(args.name)
+            jobs = {args.name: (KeywordFolder(args.output or f"{file_stem(args.name)}.kws"), args.takes)}
+        earlier, materials = dict[str, Keyword | None](), dict[str, Material]()
+        for name, (folder, takes) in jobs.items():
+            earlier[name] = stack.enter_context(folder.claimed(name))
+            material = folder.material(takes, args.negatives, args.positive_sentences)
+            materials[name] = settled(folder, material, earlier[name], given, bool(args.positive_sentences))
+        materials = as_a_set(materials) if args.set else materials
+        for name, made in zip(jobs, list(enrolled(materials)), strict=True):
+            save(jobs[name][0], made, materials[name], earlier[name])
+    return 0

@@ -1,0 +1,1 @@
+"""The commands that put keywords on a device."""

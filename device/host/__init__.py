@@ -1,0 +1,1 @@
+"""What feeds the stages: blocks, back ends, live inputs, and what follows a detection."""

@@ -1,0 +1,1 @@
+"""The ways of spotting, each in a folder, behind one protocol."""

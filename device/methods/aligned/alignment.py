@@ -1,0 +1,51 @@
+"""Dynamic time warping of recent frames onto a keyword's template.
+
+A template has the same number of rows whatever its length, and the stream is sampled twice a row. Each row
+then lands one to four columns after the last, which is half to twice the enrolled pace.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from earmark.device.stages.ops import NEVER, Array, Ops
+
+ROWS = 32
+COLUMNS = 144
+HISTORY_FRAMES = 200
+END_FRAMES = 12
+"""A match must end within this many of the newest frames."""
+LONGEST_STEP = 4
+_SLACK = COLUMNS - ROWS + 1
+"""Row r can only land on this many columns, from column r on. Counted from there, a step is zero to three."""
+
+
+def _reversed(ops: Ops, cells: Array) -> Array:
+    return ops.reshape(ops.reshape(cells, (cells.shape[0], -1))[:, ::-1], cells.shape)
+
+
+def _best_path(ops: Ops, similarity: Array, may_end: Array) -> Array:
+    """[batch, columns, rows] to each row's column on the best path, [batch, rows].
+
+    The best path to a cell plus the best path from it is highest on the best path overall. So both directions
+    run together, and nothing is traced back.
+    """
+    batch = similarity.shape[0]
+    by_row = ops.reshape(ops.permute_dims(similarity, (0, 2, 1)), (batch, -1))
+    # Read in rows one longer, each row starts one column later.
+    skewed = ops.reshape(ops.concat((by_row, by_row[:, :ROWS]), 1), (batch, ROWS, COLUMNS + 1))[:, :, :_SLACK]
+    # Each row going forwards lies beside the row that the backward pass has reached by then.
+    first, *rest = ops.split(ops.reshape(ops.concat((skewed, _reversed(ops, skewed)), 2), (batch, -1, _SLACK)), ROWS, 1)
+    totals = [first + ops.astype(~may_end[::-1][:_SLACK], np.float32) * np.array([[0], [NEVER]], np.float32)]
+    for pair in rest:
+        totals.append(ops.trailing_max(totals[-1], LONGEST_STEP) + pair)
+    to, beyond = ops.split(ops.reshape(ops.concat(totals, 1), (batch, ROWS, -1)), 2, 2)
+    return ops.argmax(to + _reversed(ops, beyond) - skewed, 2) + np.arange(ROWS)
+
+
+def align(ops: Ops, template: Array, length_frames: Array, frames_at: Callable[[Array], Array], newest: Array) -> Array:
+    """[batch, rows]: the position of each template row, for matches that end just before `newest`."""
+    ago = ops.round(np.arange(COLUMNS - 1, -1, -1, dtype=np.float32) * (length_frames / (2 * ROWS)))
+    lags = ops.astype(ops.minimum(ago, HISTORY_FRAMES), np.int64)
+    similarity = ops.matmul(frames_at(newest[:, None] - lags), ops.permute_dims(template, (1, 0)))
+    return newest[:, None] - ops.take(lags, _best_path(ops, similarity, ago <= END_FRAMES))

@@ -1,0 +1,1 @@
+"""Reading labelled audio and saved hits."""

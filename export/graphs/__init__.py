@@ -1,0 +1,1 @@
+"""Recording the stages as graphs, and writing those."""

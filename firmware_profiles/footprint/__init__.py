@@ -1,0 +1,1 @@
+"""Measuring what listening and enrolment cost."""

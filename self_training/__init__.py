@@ -1,0 +1,1 @@
+"""Learning a keyword again from unlabelled audio."""

@@ -1,0 +1,1 @@
+"""The public Spotter, and the loops over it."""

@@ -1,0 +1,1 @@
+"""One voice's takes: the word in them, whether they agree, and their copies."""

@@ -1,0 +1,1 @@
+"""The default method's base model, and its training."""
