@@ -1,5 +1,8 @@
 import os
 
+# One thread each, or the workers' libraries spin against each other. This must precede NumPy's import.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 import pytest
 from hypothesis import settings
 

@@ -4,7 +4,6 @@ import json
 import os
 import sys
 import tempfile
-import venv
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import Distribution, distributions
@@ -20,6 +19,9 @@ from earmark.audio.sources import audio_files
 from earmark.device.formats.files import wav_bytes
 from earmark.device.host.chunks import as_pcm
 from earmark.device.stages.features import SAMPLE_RATE
+
+PEERS_PYTHON = "/usr/bin/python3.11"
+"""Debian 12's own. Some peers need tflite-runtime, which ends there."""
 
 ROOT = Path(__file__).parents[2]
 WORK = ROOT / "build" / "benchmarks"
@@ -75,8 +77,8 @@ class Installed:
         self._venv, pins = self._work / "venvs" / name, Path(__file__).with_name("requirements") / f"{name}.txt"
         self._python, receipt = str(self._venv / "bin" / "python"), self._venv / pins.name
         if not receipt.exists() or receipt.read_text() != pins.read_text():
-            venv.create(self._venv, clear=True, symlinks=True)
-            pip = [sys.executable, "-m", "pip", "--python", self._python, "install", "--quiet"]
+            run([PEERS_PYTHON, "-m", "venv", "--clear", self._venv], check=True)
+            pip = [self._python, "-m", "pip", "install", "--quiet"]
             run([*pip, "--only-binary=:all:", *self.peer.pip_options, "-r", pins], check=True)
             receipt.write_text(pins.read_text())
 
