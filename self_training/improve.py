@@ -179,6 +179,7 @@ def improved(
         *(take for own in material.voices.values() for take in own),
         *material.negatives,
         *material.room,
+        *material.improved,
         *held_out,
     ]
     audio = _Audio(_unheard(unlabelled, known, review), sample_rate, progress)

@@ -41,13 +41,14 @@ def test_it_is_the_same_after_saving(keyword, stream, tmp_path):
 
 def test_chunking_changes_nothing(keyword, stream):
     spotter = earmark.Spotter(keyword, backend="numpy")
-    assert list(earmark.listen(spotter, np.array_split(stream, 97))) == found(keyword, stream)
+    assert list(earmark.listen(spotter, np.array_split(stream, 97))) == found(keyword, stream) != []
 
 
 def test_every_back_end_agrees(keyword, stream, backend):
     ours, theirs = (
         [(one.end, one.score) for one in found(keyword, stream, backend=name)] for name in (backend, "numpy")
     )
+    assert ours
     np.testing.assert_allclose(ours, theirs, atol=0.05)
 
 

@@ -35,7 +35,7 @@ def test_chunking_and_sample_type_change_nothing(spotter, speech, lengths, kind)
     stream = {"i": speech, "f": speech / np.float32(32768), "d": speech / 32768, "b": speech.tobytes()}[kind]
     edges = [0, *np.cumsum(lengths), None]
     found = [one for i in range(len(edges) - 1) for one in spotter.process(stream[edges[i] : edges[i + 1]])]
-    assert found + spotter.flush() == whole
+    assert found + spotter.flush() == whole != []
 
 
 def test_back_ends_agree(lantern, garden, speech):
@@ -46,16 +46,16 @@ def test_back_ends_agree(lantern, garden, speech):
     assert len(accepted(first)) >= 3
 
 
-def test_default_back_end_is_the_fastest_installed(lantern):
-    pytest.importorskip("onnxruntime")
-    assert Spotter(lantern).backend == "onnxruntime"
+def test_default_back_end_is_litert_or_else_numpy(lantern):
+    assert Spotter(lantern).backend == ("tflite" if "tflite" in installed() else "numpy")
 
 
 def test_event_comes_within_half_a_second(lantern, garden, speech):
     spotter = Spotter([lantern, garden])
     times = [(at + 160) / 16000 for at in range(0, len(speech), 160) for _ in spotter.process(speech[at : at + 160])]
     ends = sorted(end for _, end in LANTERNS + spoken("Open the garden."))
-    assert all(0 < next(time for time in times if time > end) - end <= 0.5 for end in ends[:2])
+    assert len(times) >= 2
+    assert all(0 < time - end <= 0.5 for time, end in zip(times[:2], ends[:2], strict=True))
 
 
 @pytest.mark.parametrize("rate", [16000, 44100])
@@ -79,7 +79,7 @@ def test_after_reset_it_equals_a_new_spotter(spotter, speech):
     spotter.process(speech[: int(LANTERNS[0][1] * 16000)].tobytes() + b"\1")
     for _ in range(1000):
         spotter.reset()
-    assert heard(spotter, speech.tobytes()) == fresh
+    assert heard(spotter, speech.tobytes()) == fresh != []
 
 
 def test_long_silence_changes_no_score(spotter, speech):
@@ -105,6 +105,7 @@ def test_keyword_said_twice_running_fires_twice(lantern, speech):
 
 def test_half_of_the_phrase_does_not_fire(lantern, speech):
     start, end = (int(time * 16000) for time in LANTERNS[0])
+    assert len(heard(Spotter([lantern]), np.pad(speech[start:end], 8000))) == 1
     for half in np.array_split(speech[start:end], 2):
         assert heard(Spotter([lantern]), np.pad(half, 8000)) == []
 
@@ -161,6 +162,7 @@ def test_candidates_score_each_keyword_as_if_alone(lantern, garden, garage, spee
             replace(one, score=pytest.approx(one.score, abs=1e-5)) for one in alone
         ]
         assert accepted(alone) == heard(Spotter([keyword], backend="numpy"), speech)
+        assert alone
 
 
 def test_the_dial_is_a_threshold_on_the_score_and_the_majority_decides(garden, speech):
@@ -210,7 +212,7 @@ def test_a_bad_chunk_is_refused_and_costs_nothing(spotter, speech, chunk, cause)
     whole, found = heard(spotter, speech), spotter.process(speech[:12345])
     with pytest.raises(EarmarkError, match=cause):
         spotter.process(chunk)
-    assert found + heard(spotter, speech[12345:]) == whole
+    assert found + heard(spotter, speech[12345:]) == whole != []
 
 
 @pytest.mark.parametrize(
@@ -221,7 +223,7 @@ def test_a_bad_chunk_is_refused_and_costs_nothing(spotter, speech, chunk, cause)
         ({"sample_rate": 100}, "8000 to 192000"),
         ({"sample_rate": 44101}, "multiple of 25"),
         ({"channels": 0}, "1 to 32"),
-        ({"backend": "abacus"}, "onnxruntime, tflite, numpy"),
+        ({"backend": "abacus"}, "tflite, numpy, onnxruntime"),
         ({"keywords": []}, "no keywords"),
     ],
 )

@@ -143,7 +143,7 @@ class PhoneChecks:
         app("load", "word", app.blob)
         whole = app.hear(chunk=10**8)
         for chunk in (1, 441, 50001):
-            assert app.hear(chunk=chunk) == whole
+            assert app.hear(chunk=chunk) == whole != []
 
     def test_flush_gives_the_keyword_that_the_stream_ends_on(self, app, tmp_path):
         app("load", "word", app.blob)

@@ -31,11 +31,9 @@ def new_base(audio: Paths, noise: Paths, progress: Progress, output: str, **opti
             raise EarmarkError(f"--encoder trains no encoder; leave out --{next(iter(options)).replace('_', '-')}")
         return refit_base(audio, Base.given(encoder), noise=noise, progress=progress)
     checkpoint, start = options.pop("checkpoint", f"{output}.checkpoint"), options.pop("start_from", None)
-    base = train_base(
+    return train_base(
         audio, checkpoint, noise=noise, start_from=start and Base.given(start), progress=progress, **options
     )
-    print(f"Kept {checkpoint}: run again with more --minutes or --steps to train on, or delete it.")
-    return base
 
 
 def word_judge(keywords: Sequence[Keyword]) -> None:

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import count
+from itertools import count, groupby
 from pathlib import Path
 from typing import Any
 
@@ -135,8 +135,8 @@ class KeywordFolder:
             for person, takes in voices.items():
                 # A set of a hundred would otherwise hold each take a hundred times.
                 used.update(self.add(Path(RIVALS, file_stem(rival), person), takes, may_link=True))
-        for clip in map(Path, map(str, material.improved)):
-            used.update(self.add(Path(IMPROVED, clip.parent.name), [clip]))
+        for judgement, clips in groupby(sorted(map(Path, map(str, material.improved))), lambda clip: clip.parent.name):
+            used.update(self.add(Path(IMPROVED, judgement), clips))
         ours = {self.path / name for name in copies}
         for file in ours - used:
             self._retire(file)

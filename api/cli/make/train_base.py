@@ -37,5 +37,7 @@ def run(args: Namespace) -> int:
     training_of(args.method).new_base(args.audio, args.noise, ProgressLine(), args.output, **options).save(
         args.output, job
     )
+    if os.path.isdir(checkpoint := args.checkpoint or f"{args.output}.checkpoint"):
+        print(f"Kept {checkpoint}: run again with more --minutes or --steps to train on, or delete it.")
     print(f"Wrote {args.output}.")
     return 0
