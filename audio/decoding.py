@@ -189,7 +189,7 @@ def decode(path: StrPath) -> Samples:
 
 
 def decode_wav_pipe(pipe: BufferedReader, piece_s: float, rate: int) -> Iterator[Samples]:
-    """A live stream with a header. It may run on past the length that the header gives."""
+    """A live stream with a header. It may run on past its stated length. FFmpeg holds back the first 64 KB."""
     label, options = "standard input", {"ignore_length": "1", "max_probe_packets": "1", "max_size": "4096"}
     interruptions: list[BaseException] = []
 

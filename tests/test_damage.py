@@ -45,7 +45,9 @@ def step(frame, event, arg):
     if left < 0:
         os.kill(os.getpid(), signal.SIGKILL)
     return step
-sys.settrace(lambda frame, event, arg: step if frame.f_code.co_name == "replacing" else None)
+def saves_keyword(frame):
+    return frame.f_code.co_name == "replacing" and str(frame.f_locals["path"]).endswith(".kws")
+sys.settrace(lambda frame, event, arg: step if saves_keyword(frame) else None)
 sys.exit(main(sys.argv[2:]))
 """
 

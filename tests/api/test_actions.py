@@ -6,6 +6,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -56,6 +57,9 @@ def test_a_slow_command_never_blocks_the_audio_and_sigterm_is_a_clean_stop(lante
         process.stdin.flush()
         ends = [json.loads(process.stdout.readline())["end"] for _ in range(2)]
         process.send_signal(signal.SIGTERM)
+        # Python sees a signal that comes just before a read only when that read ends, so the source stays live.
+        with suppress(BrokenPipeError):
+            os.write(process.stdin.fileno(), bytes(320))
         assert (process.wait(30), process.stderr.read()) == (0, b"")
         os.killpg(process.pid, signal.SIGTERM)
     os.close(gate)
@@ -69,7 +73,7 @@ def test_a_saved_false_trigger_goes_back_in_and_stays_in(speech, tmp_path):
     run("listen", "--stdin", "--keyword", "garden.kws", "--save-clips", "clips", stdin=speech.tobytes(), cwd=tmp_path)
     true_trigger, false_trigger = sorted((tmp_path / "clips").iterdir())
     assert 1.5 < len(decode(false_trigger)) / 16000 < 3
-    assert "garden/negatives" in run(*enroll, "--negatives", false_trigger, cwd=tmp_path).stdout
+    assert "Copied 1 file into garden," in run(*enroll, "--negatives", false_trigger, cwd=tmp_path).stdout
     assert "Copied" not in run(*enroll, "--negatives", false_trigger, cwd=tmp_path).stdout
     false_trigger.unlink()
     assert "against 1 negative;" in run(*enroll, cwd=tmp_path).stdout

@@ -202,7 +202,7 @@ def test_the_command_prints_json_and_writes_clips_and_a_report(tmp_path):
     )
     assert [list(hit) for hit in hits] == [["file", "start", "end", "score"]] * 2
     assert {hit["file"] for hit in hits} == {f"talks/{name}"}
-    for clip, hit in zip(sorted((tmp_path / "a/b").iterdir()), hits, strict=True):
+    for clip, hit in zip(sorted((tmp_path / "a/b").glob("*.wav")), hits, strict=True):
         first, last = (max(round(edge * 16000), 0) for edge in (hit["start"] - 0.5, hit["end"] + 0.5))
         np.testing.assert_allclose(decode(clip), decode(SPEECH)[first:last], atol=1e-4)
     page = (tmp_path / "r.html").read_text(encoding="utf-8")

@@ -1,6 +1,8 @@
 """Live input that is not what it was said to be, and loops that share a Spotter."""
 
+import os
 import subprocess
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -45,10 +47,12 @@ def test_a_piped_wav_is_answered_before_it_ends(lantern_file, speech, tmp_path):
     with subprocess.Popen(
         ["timeout", "60", *EARMARK, "listen", "--stdin", "--keyword", lantern_file], **pipes
     ) as process:
-        process.stdin.write(write_audio(tmp_path / "piped.wav", speech).read_bytes()[:64_000])
+        process.stdin.write(write_audio(tmp_path / "piped.wav", speech).read_bytes()[:96_000])
         process.stdin.flush()
         assert b"hey lantern" in process.stdout.readline()
         process.terminate()
+        with suppress(BrokenPipeError):
+            os.write(process.stdin.fileno(), bytes(320))
         assert (process.wait(30), process.stderr.read()) == (0, b"")
 
 

@@ -46,13 +46,14 @@ def _aligned(ops: Ops, template: Array, features: Array) -> Array:
     return ops.reshape(ops.dequantize(features[:, : rows * width], UNIT_STEP), (-1, rows, width))
 
 
-def _like_keyword_together(ops: Ops, template: Array, aligned: Array, real: Array) -> Array:
-    """Averaged with its nearest neighbours, the keyword in noise fits in every part. A near word keeps its flaw."""
+def _like_keyword(ops: Ops, template: Array, aligned: Array, real: Array) -> Array:
+    """The keyword fits in every part, in noise once averaged with its nearest. A near word keeps its flaw."""
     flat = ops.reshape(aligned, (aligned.shape[0], -1))
     closeness = ops.where(real, flat @ ops.permute_dims(flat, (1, 0)), NEVER)
     nearest = ops.top_k(closeness, min(NEIGHBOURS + 1, aligned.shape[0]))[1]
     together = ops.unit_length(ops.sum(ops.take(aligned, nearest), 1))
-    return weakest_part(ops, ops.sum(together * template, 2)) > SHARED_WEAKEST
+    alone, shared = (weakest_part(ops, ops.sum(rows * template, 2)) > SHARED_WEAKEST for rows in (aligned, together))
+    return alone | shared
 
 
 def screened(
@@ -78,7 +79,7 @@ def screened(
     if own.unchosen is None:
         return Suspects(best(maybe), best(surely), NO_SUSPECTS.passed_over), real
     doubtful = ops.take(own.unchosen, places) & (match > FAINT_MATCH)
-    doubtful = doubtful & _like_keyword_together(ops, template, aligned, real)
+    doubtful = doubtful & _like_keyword(ops, template, aligned, real)
     clear = doubtful & (match > CLEAR_MATCH)
     # Where it is clearly said again and again, it is also said too faintly to be told from other words.
     doubtful = doubtful | (ops.take(own.unchosen, places) & (ops.count(clear, 0, True) >= OFTEN))

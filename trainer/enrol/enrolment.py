@@ -14,7 +14,7 @@ from earmark.device.errors import EarmarkError
 from earmark.device.formats.files import StrPath
 from earmark.device.formats.keyword import Keyword, check_name
 from earmark.device.host.channels import chosen_channel, only_channel
-from earmark.device.methods.registry import DEFAULT_METHOD
+from earmark.device.methods.registry import DEFAULT_METHOD, METHODS
 from earmark.device.stages.features import SAMPLE_RATE
 from earmark.device.stages.ops import NUMPY, Array
 from earmark.trainer.aligned.voice.agreement import is_deaf
@@ -42,17 +42,25 @@ def fires_on(keyword: Keyword, takes: Sequence[Recording]) -> Array:
     return np.array([bool(spotter.process(take.samples) + spotter.flush()) for take in takes])
 
 
+def _classifies(keyword: Keyword, takes: Sequence[Recording], method: str | None) -> bool:
+    judge = training_of(method).word_judge([keyword])
+    return judge is not None and all(judge(take.samples)[keyword.name][1] for take in takes)
+
+
 def _check_heard(keyword: Keyword, takes: Sequence[Recording], material: Material) -> None:
     if (heard := fires_on(keyword, takes)).all():
         return
     unheard = ", ".join(take.label for take, is_heard in zip(takes, heard, strict=True) if not is_heard)
-    if is_deaf(NUMPY, np.ones_like(heard), heard)[0]:
+    if len(takes) == 1 and _classifies(keyword, takes, material.settings.method):
+        _log.warning('%s: from this one take, "%s" serves only `classify`; add more to listen', unheard, keyword.name)
+    elif is_deaf(NUMPY, np.ones_like(heard), heard)[0]:
         fewer = ", or remove the negatives that are most like it" * bool(material.negatives or material.rivals)
         raise EarmarkError(
             f'{unheard}: "{keyword.name}" does not fire on these, its own takes; record them again in a quiet place, '
             f"choose a longer keyword{fewer}"
         )
-    _log.warning('%s: "%s" does not fire on this, its own take; record it again', unheard, keyword.name)
+    else:
+        _log.warning('%s: "%s" does not fire on this, its own take; record it again', unheard, keyword.name)
 
 
 def enrolled(materials: Mapping[str, Material], sample_rate: int = SAMPLE_RATE) -> Iterator[Enrolled]:
@@ -75,7 +83,8 @@ def with_settings(material: Material, given: Settings, has_sentences: bool = Fal
     for option, value in (asked | {"positive_sentences": has_sentences or None}).items():
         if value is not None and option not in training_of(settings.method).OPTIONS:
             cause = f"the {settings.method or DEFAULT_METHOD} method takes no --{option.replace('_', '-')}"
-            raise EarmarkError(f"{cause}; choose another --method, or leave it out")
+            takers = " or ".join(name for name in METHODS if option in training_of(name).OPTIONS)
+            raise EarmarkError(f"{cause}; give --method {takers}, or leave it out")
     return replace(material, settings=replace(settings, base=None) if settings.base == "bundled" else settings)
 
 

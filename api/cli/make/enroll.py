@@ -13,7 +13,7 @@ from earmark.device.formats.files import StrPath, file_stem
 from earmark.device.formats.keyword import Keyword, check_name
 from earmark.trainer.enrol.enrolment import check_set, enrolled
 from earmark.trainer.enrol.keyword_folder import KeywordFolder, held_keyword
-from earmark.trainer.enrol.material import NEGATIVES, Material, Settings, as_a_set
+from earmark.trainer.enrol.material import NEGATIVES, SETTINGS_FILE, Material, Settings, as_a_set
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -40,6 +40,8 @@ def _set(args: Namespace) -> dict[str, tuple[KeywordFolder, Sequence[StrPath]]]:
     root, target = Path(args.set), Path(args.output or args.set)
     if not root.is_dir():
         raise EarmarkError(f"{root}: is not a folder; give one that holds a folder for each keyword")
+    if (root / SETTINGS_FILE).exists():
+        raise EarmarkError(f"{root}: is one keyword's own, and holds no folder of takes; give the folder above it")
     folders = sorted(path for path in root.iterdir() if path.is_dir() and path.name[0] != "." and files_under(path))
     args.negatives = [*(path for path in folders if path.name.lower() == NEGATIVES), *args.negatives]
     jobs: dict[str, tuple[KeywordFolder, Sequence[StrPath]]] = {}

@@ -49,5 +49,5 @@ def save(folder: KeywordFolder, made: Enrolled, material: Material, earlier: Key
 
 def print_saved(folder: KeywordFolder, copied: int) -> None:
     if copied:
-        print(f"Copied {copied} into {folder.path}, where the next enrolment will find them.")
+        print(f"Copied {copied} file{'s' * (copied > 1)} into {folder.path}, where the next enrolment will find them.")
     print(f"Wrote {folder.file}.")

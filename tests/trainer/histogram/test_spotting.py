@@ -161,7 +161,7 @@ def test_what_is_not_for_the_method_is_refused(pair, pair_files, base, lantern, 
     histogram_base = ROOT / "trainer/data/histogram.base"
     for call, phrase in (
         (lambda: earmark.enroll("x", TAKES, parts=2), "--method histogram"),
-        (lambda: earmark.enroll("x", TAKES, base=histogram_base), "histogram.base: is a base for the histogram"),
+        (lambda: earmark.enroll("x", TAKES, base=histogram_base), "histogram.base: is a base .* --method histogram"),
         (lambda: earmark.enroll("x", TAKES, method="histogram", base=base), "train-base --method histogram"),
         (lambda: earmark.enroll("x", TAKES, method="histogram", parts=99), "1 to 16"),
         (lambda: earmark.enroll("x", TAKES, method="hmm"), "aligned, histogram"),
