@@ -80,8 +80,14 @@ def test_one_take_is_enough_and_none_is_not(graph, takes, speech):
 def test_negatives(graph, speech):
     assert len(found_by(enrolled(graph, clips("garden")), speech)) == 2
     assert_at(found_by(enrolled(graph, clips("garden"), clips("garage", 2)), speech), spoken("Open the garden."))
-    results = enrolled(graph, clips("garden"), [*clips("garage", 2), *clips("garden", 1)])
+    results = enrolled(graph, clips("garden"), [*clips("garage", 2), clips("garden")[2]])
     assert (results["status"][0], results["suspect"][0], results["blob"].any()) == (2, 2, False)
+
+
+def test_a_take_that_cannot_be_told_from_a_near_word_is_learnt_against_without_deafness(graph, speech):
+    negatives = [*clips("garage", 2), *clips("garden", 1)]
+    assert _python_refuses(clips("garden"), negatives) == 0
+    assert_at(found_by(enrolled(graph, clips("garden"), negatives), speech), spoken("Open the garden."))
 
 
 def test_another_rate(base, takes, speech, tmp_path):
