@@ -29,6 +29,8 @@ def test_one_of_a_set_remembers_its_rivals_even_when_they_are_gone(speech, tmp_p
     for keyword in (earmark.Keyword.load("set/garden.kws"), earmark.enroll("garden", "set/garden")):
         assert keyword.negatives == 6
         assert_at(heard(earmark.Spotter(keyword), speech), spoken("Open the garden."), within=0.25)
+    enroll("garden", AUDIO / "garden", "--output", "set/garden.kws")
+    assert earmark.Keyword.load("set/garden.kws").negatives == 6
 
 
 def test_the_takes_the_base_and_the_options_are_kept_until_they_are_changed(base, tmp_path):
