@@ -79,7 +79,7 @@ VARIANTS["float-keywords"] = keywords_in_float
 @contextmanager
 def in_float(checkpoint: Path, bank: Path, noise: Path) -> Iterator[earmark.Base]:
     """No table is quantized: yields the bundled base made again, in float, from its encoder's checkpoint."""
-    from earmark.trainer.base.distil import Student
+    from earmark.trainer.base.student import Student
 
     bundled = earmark.Base.load()
     student = Student(bundled.model.shape, bundled.model.front.bands)

@@ -51,7 +51,7 @@ def _by_telephone(stream: Stream) -> Stream:
     return stream._replace(samples=resample_poly(resample_poly(band, 1, 2), 2, 1))
 
 
-def _at_pace(pace: float, stream: Stream) -> Stream:
+def at_pace(pace: float, stream: Stream) -> Stream:
     """The pitch stays."""
     graph, frame = Graph(), av.AudioFrame.from_ndarray(stream.samples[None], "flt", "mono")
     frame.sample_rate = SAMPLE_RATE
@@ -79,6 +79,6 @@ def conditions(noises: Mapping[str, Array]) -> dict[str, Condition]:
         **{f"room, {s} s, direct {db} dB": partial(_in_room, s, db) for s, db in ((0.3, 0), (0.6, -3), (0.9, -6))},
         **{f"gain {db:+} dB": partial(_with_gain, db) for db in (-30, -20, -10, 10)},
         "telephone band": _by_telephone,
-        "25% faster": partial(_at_pace, 1.25),
-        "25% slower": partial(_at_pace, 0.75),
+        "25% faster": partial(at_pace, 1.25),
+        "25% slower": partial(at_pace, 0.75),
     }

@@ -76,13 +76,29 @@ def common_voice(root: Path) -> list[Path]:
     return _matching(root, "whisper/dataset/clips/*.mp3", "mychinesemultipa/zh-CN/clips/*.mp3", "SR/clips/*.mp3")
 
 
+def more_accents(root: Path) -> list[Path]:
+    """A part of two large sets of Common Voice's English: the whole would swamp the other languages."""
+    return _matching(root, "Accent_Classification/Data/clips/*.mp3", "HW5_Dataset/en/clips/*.mp3")[::5]
+
+
+def tonal_sentences(root: Path) -> list[Path]:
+    """Mandarin, and Ibibio without its few clips of several minutes."""
+    ibibio = [file for file in _matching(root, "IbibioVoice/clips/*.mp3") if file.stat().st_size < 80_000]
+    return ibibio[::2] + _matching(root, "kaldi-asr-aishell-sample/AISHELL_Sample_data/*.wav")
+
+
+def digits(root: Path) -> list[Path]:
+    return _matching(root, "AudioMNIST/data/*/*.wav")[::10]
+
+
 def few_phrases(root: Path) -> list[Path]:
     return _matching(root, "an4/wav/*/*/*.wav", "speech-to-intent-benchmark/data/speech/clean/*")
 
 
 def training_speech(root: Path) -> list[Path]:
     sentences = (librispeech, speechocean, world_sentences, small_languages, common_voice, acted_lines, few_phrases)
-    return [file for kind in (*sentences, speech_commands, words_alone) for file in kind(root)]
+    kinds = (*sentences, more_accents, tonal_sentences, speech_commands, words_alone, digits)
+    return [file for kind in kinds for file in kind(root)]
 
 
 def bank_speech(root: Path) -> list[Path]:

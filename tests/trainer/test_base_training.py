@@ -51,11 +51,12 @@ def test_options_that_would_do_nothing_are_refused(tmp_path):
 
 def test_the_student_computes_what_listening_does():
     pytest.importorskip("torch")
-    from earmark.trainer.base.distil import SHAPE, Student
+    from earmark.trainer.base.distil import SHAPE
+    from earmark.trainer.base.student import Student, on_device
 
     student, log_mel = Student(SHAPE, 40), np.random.default_rng(0).normal(0, 4, (2, 80, 40)).astype(np.float32)
     listening = encode(NUMPY, SHAPE, student.arrays(), SHAPE.blank_state(40, 2), log_mel)[1]
-    np.testing.assert_allclose(student.predict(log_mel).detach(), listening, atol=0.05 * listening.std())
+    np.testing.assert_allclose(student.predict(on_device(log_mel)).numpy(force=True), listening, atol=0.05 * listening.std())
 
 
 def test_training_learns_and_resumes(corpus, tmp_path, monkeypatch):
@@ -64,6 +65,7 @@ def test_training_learns_and_resumes(corpus, tmp_path, monkeypatch):
 
     # The clock ticks once a step, so that a busy machine trains as far as an idle one.
     monkeypatch.setattr("earmark.trainer.base.distil.time", SimpleNamespace(monotonic=count(step=0.08).__next__))
+    monkeypatch.setattr("earmark.trainer.base.training.TRAINING_ROOMS", 20)
     torch.manual_seed(0)
     small = {"encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 96, "decoder_ffn_dim": 96}
     WhisperModel(WhisperConfig(d_model=96, init_std=0.1, **small)).save_pretrained(tmp_path / "teacher")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.mixture import GaussianMixture
 
-from earmark.device.encoders.network import FRAME_S, FRAME_SAMPLES, EncoderShape, encode
+from earmark.device.encoders.network import FRAME_S, STRIDE, EncoderShape, encode
 from earmark.device.formats.int8 import quantize
 from earmark.device.methods.aligned.model import AlignedModel, StoredLayer
 from earmark.device.stages.features import HOP_SAMPLES
@@ -16,7 +16,7 @@ from earmark.trainer.base.scenes import Home, SceneMixer
 from earmark.trainer.progress import Progress
 
 BANK_S = 28 * 60
-SCENE_FRAMES = 200
+SCENE_FRAMES, SCENES_AT_ONCE = 200, 4
 COMPONENTS = 256
 MIXTURE_FRAMES = 80_000
 TEMPERATURE = 8.0
@@ -51,18 +51,18 @@ def mixture_layer(mixture: GaussianMixture, temperature: float) -> StoredLayer:
 def build_base(shape: EncoderShape, encoder: Sequence[StoredLayer], mixer: SceneMixer, progress: Progress) -> Base:
     random, front = np.random.default_rng(0), mixer.front
     layers = [layer.unpacked(NUMPY) for layer in encoder]
-    places = random.permutation(len(mixer.speech) // FRAME_SAMPLES // SCENE_FRAMES)
+    places = random.permutation(mixer.frame_count // SCENE_FRAMES)
     starts, pieces = SCENE_FRAMES * places[: 2 * round(BANK_S / FRAME_S / SCENE_FRAMES)], []
-    for start in starts:
-        log_mel = mixer.scenes(random, EVERYDAY, [start], shape.memory_frames + SCENE_FRAMES).log_mel[0]
-        frames = encode(NUMPY, shape, layers, shape.blank_state(front.bands), log_mel)[1]
-        pieces.append(NUMPY.unit_length(frames[-SCENE_FRAMES:]))
+    for some in np.array_split(starts, -(-len(starts) // SCENES_AT_ONCE)):
+        log_mel = mixer.scenes(random, EVERYDAY, some, shape.memory_frames + SCENE_FRAMES).log_mel
+        frames = encode(NUMPY, shape, layers, shape.blank_state(front.bands, len(some)), log_mel)[1]
+        pieces.extend(NUMPY.unit_length(frames[:, -SCENE_FRAMES:]))
         progress("encoding the banks", len(pieces) / len(starts))
     progress("fitting the GMM", 0)
     model = AlignedModel(front, shape, tuple(encoder), mixture_layer(fit_mixture(np.concatenate(pieces)), TEMPERATURE))
     progress("fitting the GMM", 1)
-    clips = (mixer.noise(random, NOISE_HOPS * HOP_SAMPLES + front.window_samples) for _ in range(NOISE_CLIPS))
-    noise = np.stack([mixer.power(clip, HOP_SAMPLES, NOISE_HOPS) @ front.filters for clip in clips]) + np.float32(1e-12)
+    clips = mixer.noise(random, NOISE_CLIPS, NOISE_HOPS // STRIDE + 8)
+    noise = mixer.power(clips, HOP_SAMPLES, NOISE_HOPS) @ front.filters + np.float32(1e-12)
     log_noise = np.log(noise / noise.mean((1, 2), keepdims=True) + np.float32(1e-5)).reshape(-1, front.bands)
     bank, calibration = (quantize(NUMPY, np.concatenate(pieces[half::2])) for half in range(2))
     return Base(model, bank, calibration, quantize(NUMPY, log_noise))

@@ -1,27 +1,47 @@
 """Random stretches of speech as a microphone in a home would hear them: what a base learns from.
 
-Rooms, a second talker, noise, clipping and lost packets are mixed as waveforms, afresh for every scene.
+Rooms, a second talker, noise, clipping and lost packets are mixed as waveforms, afresh for every scene. The draws
+are NumPy's, and the mixing is done a batch at a time by whichever library holds the audio, so a GPU can do it.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import fft
 
-from earmark.audio.mixing import looped, loudest, under
+from earmark.audio.mixing import LEVEL_SAMPLES, babble, looped
 from earmark.audio.rooms import simulated_room
 from earmark.device.encoders.network import FRAME_SAMPLES, STRIDE
-from earmark.device.stages.features import HOP_SAMPLES, FrontEnd, compress
+from earmark.device.stages.features import HOP_SAMPLES, FrontEnd
 from earmark.device.stages.ops import NUMPY, Array
 from earmark.trainer.aligned.voice.corruption import Severity, colours, log_uniform
 from earmark.trainer.base.corpus import LOUDEST_RMS, Corpus
 
 ROOMS = 400
-BABBLE_SHARE, STEADY_SHARE = 0.15, 0.12
-PACKET_SAMPLES = 320
+WARPS = np.geomspace(0.75, 1.33, 97, dtype=np.float32)
+MADE_NOISE_SAMPLES, MADE_NOISE_SHARE = 256 * FRAME_SAMPLES, 0.35
+"""Babble and steady noise are made in clips of this length, and add this share to the recorded noise."""
+LEAD_KEPT_FRAMES = 25
+"""For so long after the voice stops, a quieter talker is still only background."""
 SILENCE = -1
 """Stands for a place in the speech, where nobody speaks."""
+
+
+class Arrays:
+    """The library that mixes: NumPy, or one that spells these functions as it does."""
+
+    xp: Any = np
+    fft: Any = fft
+
+    def put(self, array: Array) -> Array:
+        return np.asarray(array)
+
+    def floats(self, array: Array) -> Array:
+        return array.astype(np.float32)
+
+    def frames(self, samples: Array, size: int, hop: int) -> Array:
+        return np.lib.stride_tricks.sliding_window_view(samples, size, 1)[:, ::hop]
 
 
 @dataclass(frozen=True)
@@ -34,9 +54,13 @@ class Home:
     talker_share: float
     noise_share: float
     snr_db: tuple[float, float]
-    talker_db: tuple[float, float] = (4, 22)
+    talker_db: tuple[float, float] = (3, 20)
     late_share: float = 0
     """The voice begins part-way, as a keyword does. Until then, the other talker is the one to follow."""
+    leaving_share: float = 0
+    """The voice stops for a while, and leaves the room to the other talker."""
+    run_on_share: float = 0
+    """A recording's last word runs straight into other speech, as a keyword runs into a command."""
     fault_share: float = 0
     """Of each of clipping, lost packets and a coarse codec."""
 
@@ -48,92 +72,134 @@ class Scenes(NamedTuple):
     """[scenes, frames]: which frame of the speech is in front as each frame ends, or `SILENCE`."""
 
 
-def pause_frames(speech: Corpus) -> Array:
-    """The frames that lie between the recordings."""
-    probes = speech[: len(speech) // FRAME_SAMPLES * FRAME_SAMPLES].reshape(-1, FRAME_SAMPLES)[:, ::40]
-    return np.flatnonzero(~probes.any(1))
+def _rows(corpus: Corpus) -> Array:
+    return corpus[: len(corpus) // FRAME_SAMPLES * FRAME_SAMPLES].reshape(-1, FRAME_SAMPLES)
 
 
-def _damaged(random: np.random.Generator, share: float, samples: Array) -> Array:
-    clipped, lossy, coarse = random.random(3) < share
-    if clipped:
-        limit = np.abs(samples).max() * 10 ** (-random.uniform(3, 24) / 20)
-        samples = samples.clip(-limit, limit) * (4 * LOUDEST_RMS / limit)
-    if lossy:
-        kept = random.random(len(samples) // PACKET_SAMPLES + 1) > random.uniform(0.02, 0.15)
-        samples = samples * kept.repeat(PACKET_SAMPLES)[: len(samples)]
-    if coarse:
-        # Mu-law, down to far fewer steps than a telephone's.
-        steps = random.uniform(2, 20)
-        samples = np.sign(samples) * np.expm1(np.rint(np.log1p(255 * np.abs(samples)) * steps) / steps) / 255
-    return samples
+def _made_noise(random: np.random.Generator, speech: Corpus, kind: int) -> Corpus:
+    if kind % 2:
+        talkers = int(random.integers(3, 8))
+        talk = looped(speech, int(random.integers(len(speech))), talkers * MADE_NOISE_SAMPLES).astype(np.float32)
+        noise = babble(talk, talkers)[:MADE_NOISE_SAMPLES]
+    else:
+        spectrum = fft.rfft(random.standard_normal(MADE_NOISE_SAMPLES, np.float32))
+        noise = fft.irfft(spectrum * np.linspace(0.01, 1, len(spectrum)) ** random.uniform(-1.2, 0.2))
+    return (noise * (3000 / (noise.std() + 1e-9))).clip(-32767, 32767).astype(np.int16)
+
+
+def _some(random: np.random.Generator, share: float, count: int) -> Array:
+    return np.flatnonzero(random.random(count) < share)
 
 
 class SceneMixer:
-    def __init__(self, front: FrontEnd, speech: Corpus, noise: Corpus | None) -> None:
-        self.front, self.speech, self._noise = front, np.asarray(speech), None if noise is None else np.asarray(noise)
-        self.pauses = pause_frames(self.speech)
-        random = np.random.default_rng(0)
-        self._rooms = [simulated_room(random) for _ in range(ROOMS)]
-        self._hiss = random.standard_normal(1 << 20, np.float32)
+    def __init__(
+        self, front: FrontEnd, speech: Corpus, noise: Corpus | None, arrays: Arrays | None = None, rooms: int = ROOMS
+    ) -> None:
+        self.front, self.arrays, random = front, arrays or Arrays(), np.random.default_rng(0)
+        recorded = [] if noise is None else [noise]
+        made = max(round(MADE_NOISE_SHARE * sum(map(len, recorded)) / MADE_NOISE_SAMPLES), 8)
+        noise = np.concatenate([*recorded, *(_made_noise(random, speech, kind) for kind in range(made))])
+        paused = ~_rows(speech)[:, ::40].any(1)
+        self.frame_count, self.pauses = len(paused), np.flatnonzero(paused)
+        self._ends = np.flatnonzero(paused & ~np.roll(paused, 1))
+        put = self.arrays.put
+        self._speech, self._noise, self._window = put(_rows(speech)), put(_rows(noise)), put(front.window)
+        self._rooms = put(np.array([simulated_room(random) for _ in range(rooms)]))
+        self._filters = put(front.warped_filters(NUMPY, WARPS))
 
-    def _drawn(self, random: np.random.Generator, source: Array, length: int) -> Array:
-        return looped(source, int(random.integers(len(source))), length).astype(np.float32)
+    def _each(self, values: Array) -> Array:
+        """One value for each scene, as a column."""
+        return self.arrays.put(values.astype(np.float32 if values.dtype == np.float64 else values.dtype)[:, None])
 
-    def noise(self, random: np.random.Generator, length: int) -> Array:
-        """Recorded noise, babble made from the speech, or steady noise, at any level."""
-        kind = random.random()
-        if kind < BABBLE_SHARE:
-            return sum(self._drawn(random, self.speech, length) for _ in range(random.integers(3, 8)))
-        if kind < BABBLE_SHARE + STEADY_SHARE or self._noise is None:
-            spectrum = fft.rfft(self._drawn(random, self._hiss, length))
-            slope = np.linspace(0.01, 1, len(spectrum), dtype=np.float32) ** random.uniform(-1.2, 0.2)
-            return fft.irfft(spectrum * slope, length)
-        # There are far fewer recordings of noise than of speech, so each is heard through many filters.
-        heard = sum(self._drawn(random, self._noise, length) for _ in range(random.integers(1, 3)))
-        return heard + random.uniform(-0.95, 0.95) * np.roll(heard, random.integers(1, 5))
+    def _played(self, source: Array, frames: Array, gains: Array) -> Array:
+        heard = self.arrays.floats(source[frames % len(source)])
+        heard *= gains[..., None] / 32768
+        return heard.reshape(len(frames), frames.shape[1] * FRAME_SAMPLES)
 
-    def _voices(self, random: np.random.Generator, home: Home, first: int, length: int) -> tuple[Array, Array]:
+    def _loudest(self, samples: Array) -> Array:
+        xp, blocks = self.arrays.xp, samples.reshape(len(samples), samples.shape[1] // LEVEL_SAMPLES, LEVEL_SAMPLES)
+        return xp.amax(xp.linalg.vector_norm(blocks, axis=2), 1)[:, None] + 1e-6
+
+    def noise(self, random: np.random.Generator, count: int, frames: int) -> Array:
+        """[count, samples], at any level. There are few recordings of noise, so each is heard through many filters."""
+        along = self.arrays.put(np.arange(frames))
+        starts = (self._each(random.integers(len(self._noise), size=count)) for _ in range(2))
+        gains = np.ones(count), np.maximum(random.uniform(-1, 1, count), 0)
+        one, other = (self._played(self._noise, s + along, self._each(g)) for s, g in zip(starts, gains, strict=True))
+        one += other
+        return one + self._each(random.uniform(-0.95, 0.95, count)) * self.arrays.xp.roll(
+            one, int(random.integers(1, 5)), 1
+        )
+
+    def _voice(
+        self, random: np.random.Generator, home: Home, starts: Array, along: Array
+    ) -> tuple[Array, Array, Array]:
+        """For each frame: which frame of the speech plays, how loud, and whether the voice is away."""
+        xp, each, count, frames = self.arrays.xp, self._each, len(starts), len(along)
+        shares = (home.late_share, home.leaving_share, home.run_on_share)
+        late, leaving, run_on, plain = np.digitize(random.random(count), np.cumsum(shares)) == np.arange(4)[:, None]
+        turn = random.integers(frames // 8, frames * 2 // 3, count)
+        stop = np.select([late, plain], [-LEAD_KEPT_FRAMES, frames], turn)
+        entry = np.select([leaving, plain], [turn + random.integers(20, 120, count), frames], turn)
+        # A recording ends with a little of its room's silence, which a word that runs on has not.
+        ending = random.choice(self._ends, count) - run_on * random.integers(3, 10, count)
+        first = np.where(plain, starts, ending - stop)
+        second = np.where(run_on, starts, random.choice(self.pauses, count)) - entry
+        before, after = along < each(stop), along >= each(entry)
+        gains = self.arrays.floats(before) + after * each(10 ** (random.uniform(-4, 4, count) / 20))
+        return (
+            along + xp.where(before, each(first), each(second)),
+            gains,
+            ~after & (along >= each(stop + LEAD_KEPT_FRAMES)),
+        )
+
+    def _voices(self, random: np.random.Generator, home: Home, starts: Array, frames: int) -> tuple[Array, Array]:
         """The voice and any other talker in their room, and the frame of the speech that leads at each frame."""
-        frames = np.arange(length // FRAME_SAMPLES + 1)
-        count = len(self.speech) // FRAME_SAMPLES
-        other = int(random.integers(count))
-        late, talker, in_room = random.random(3) < (home.late_share, home.talker_share, home.room_share)
-        entry = int(random.integers(len(frames) // 8, len(frames) // 2)) if late else 0
-        if late:
-            first = random.choice(self.pauses) - entry
-        voices = [looped(self.speech, start * FRAME_SAMPLES, length) / np.float32(32768) for start in (first, other)]
-        voices[0][: entry * FRAME_SAMPLES] = 0
-        voices[1] *= 10 ** (-random.uniform(*home.talker_db) / 20)
-        voices = voices[: 1 + talker]
-        if in_room:
+        xp, put, count, length = self.arrays.xp, self.arrays.put, len(starts), frames * FRAME_SAMPLES
+        along, talks = put(np.arange(frames)), random.random(count) < home.talker_share
+        own, gains, away = self._voice(random, home, starts, along)
+        other = self._each(random.integers(self.frame_count, size=count)) + along
+        other_gains = self._each(talks * 10 ** (-random.uniform(*home.talker_db, count) / 20))
+        voices = self._played(self._speech, own, gains), self._played(self._speech, other, other_gains)
+        heard = voices[0] + voices[1]
+        if len(inside := put(_some(random, home.room_share, count))):
             # The echo wraps round to the start, where it passes for that of earlier speech.
-            places = zip(voices, self._rooms[random.integers(ROOMS)], strict=False)
-            voices = [fft.irfft(sum(fft.rfft(dry) * fft.rfft(room, length) for dry, room in places), length)]
-        before = (other + frames) % count if talker else SILENCE
-        return sum(voices), np.where(frames < entry, before, (first + frames) % count)
+            rooms, rfft = self._rooms[put(random.integers(len(self._rooms), size=len(inside)))], self.arrays.fft.rfft
+            near, far = (rfft(dry[inside]) * rfft(rooms[:, place], length) for place, dry in enumerate(voices))
+            heard[inside] = self.arrays.fft.irfft(near + far, length)
+        followed = xp.where(away & self._each(talks), other % self.frame_count, SILENCE)
+        return heard, xp.where(gains > 0, own % self.frame_count, followed)
 
-    def power(self, samples: Array, hop_samples: float, hops: int) -> Array:
+    def _damage(self, random: np.random.Generator, share: float, heard: Array) -> None:
+        xp, put, each = self.arrays.xp, self.arrays.put, self._each
+        clipped, lossy, coarse = (put(_some(random, share, len(heard))) for _ in range(3))
+        drive = each(10 ** (random.uniform(3, 24, len(clipped)) / 20))
+        drive = drive / (xp.amax(xp.abs(heard[clipped]), 1)[:, None] + 1e-6)
+        heard[clipped] = xp.clip(heard[clipped] * drive, -1, 1) * (4 * LOUDEST_RMS)
+        packets = heard.reshape(len(heard), -1, FRAME_SAMPLES)
+        packets[lossy] *= put(random.random((len(lossy), packets.shape[1], 1)) > random.uniform(0.02, 0.15))
+        # Mu-law, down to far fewer steps than a telephone's.
+        steps, whole = each(random.uniform(2, 20, len(coarse))), heard[coarse]
+        heard[coarse] = xp.sign(whole) * xp.expm1(xp.round(xp.log1p(255 * xp.abs(whole)) * steps) / steps) / 255
+
+    def power(self, samples: Array, hop_samples: int, hops: int) -> Array:
         """Power spectra. Taken further apart than a hop, they are of faster speech at the same pitch."""
-        frames = np.lib.stride_tricks.sliding_window_view(samples, self.front.window_samples)
-        spectra = fft.rfft(frames[np.rint(np.arange(hops) * hop_samples).astype(int)] * self.front.window)
-        return np.square(np.abs(spectra))
+        frames = self.arrays.frames(samples, self.front.window_samples, hop_samples)[:, :hops]
+        return self.arrays.xp.abs(self.arrays.fft.rfft(frames * self._window)) ** 2
 
     def scenes(self, random: np.random.Generator, home: Home, starts: Array, frames: int) -> Scenes:
-        """One from each of these frames of the speech."""
-        front, count, hops, powers, spoken = self.front, len(starts), frames * STRIDE, [], []
-        warps, tempos = (log_uniform(random, limits, count) for limits in (home.voice.warp, home.voice.tempo))
-        warped = front.warped_filters(NUMPY, warps.astype(np.float32))
-        for start, filters, tempo in zip(starts, warped, tempos, strict=True):
-            length = fft.next_fast_len(int(hops * HOP_SAMPLES * tempo + front.window_samples) // 4096 + 1, True) * 4096
-            heard, leading = self._voices(random, home, start, length)
-            noisy = random.random() < home.noise_share
-            snr_db = random.uniform(*(home.snr_db if noisy else (40, 100)))
-            noise = self.noise(random, length) if noisy else self._drawn(random, self._hiss, length)
-            if loudest(heard) > 1e-9:
-                heard += under(heard, noise, snr_db)
-            powers.append(self.power(_damaged(random, home.fault_share, heard), HOP_SAMPLES * tempo, hops) @ filters)
-            ends = (np.arange(1, frames + 1) * STRIDE - 1) * HOP_SAMPLES * tempo + front.window_samples
-            spoken.append(leading[np.rint(ends / FRAME_SAMPLES).astype(int)])
-        log_mel = compress(NUMPY, front, np.stack(powers) * colours(random, front, home.voice, count))
-        return Scenes(log_mel, np.stack(spoken))
+        """One from each of these frames of the speech. They share a pace."""
+        front, put, count, hops = self.front, self.arrays.put, len(starts), frames * STRIDE
+        hop_samples = round(HOP_SAMPLES * log_uniform(random, home.voice.tempo, 1)[0])
+        played = 32 * fft.next_fast_len((hops * hop_samples + front.window_samples) // (32 * FRAME_SAMPLES) + 1, True)
+        heard, leading = self._voices(random, home, starts, played)
+        noise, noisy = self.noise(random, count, played), random.random(count) < home.noise_share
+        snr_db = np.where(noisy, random.uniform(*home.snr_db, count), random.uniform(35, 100, count))
+        noise *= self._loudest(heard) / self._loudest(noise) * self._each(10 ** (-snr_db / 20))
+        heard += noise
+        self._damage(random, home.fault_share, heard)
+        filters = self._filters[put(np.searchsorted(WARPS, log_uniform(random, home.voice.warp, count)))]
+        mel = (self.power(heard, hop_samples, hops) @ filters) * put(colours(random, front, home.voice, count))
+        ends = (np.arange(1, frames + 1) * STRIDE - 1) * hop_samples + front.window_samples
+        spoken = leading[:, put(np.minimum(np.rint(ends / FRAME_SAMPLES).astype(int), played - 1))]
+        return Scenes(self.arrays.xp.log(mel + front.floor), spoken)

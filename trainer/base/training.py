@@ -12,7 +12,6 @@ from earmark.device.errors import EarmarkError
 from earmark.device.formats.files import Paths, StrPath, each_path, replacing
 from earmark.device.formats.int8 import quantize
 from earmark.device.methods.aligned.model import StoredLayer
-from earmark.device.stages.features import FrontEnd
 from earmark.device.stages.ops import NUMPY
 from earmark.trainer.base.banks import BANK_S, build_base
 from earmark.trainer.base.base_file import Base
@@ -24,6 +23,7 @@ DEFAULT_TEACHER = "openai/whisper-small"
 DEFAULT_MINUTES = 60.0
 MIN_SPEECH_S = 5 * 60
 PAUSE_S = 0.45
+TRAINING_ROOMS = 2000
 
 
 def existing_files(paths: Paths) -> list[Path]:
@@ -85,20 +85,22 @@ def train_base(
         raise EarmarkError(f"{steps} steps is not a budget; give a number above 0")
     speech_files, noise_files = existing_files(audio), existing_files(noise)
     # Only this path needs torch.
-    from earmark.trainer.base.distil import SHAPE, Budget, Student, distil
+    from earmark.trainer.base.distil import FRONT, SHAPE, Budget, distil
+    from earmark.trainer.base.student import Student, TorchArrays
     from earmark.trainer.base.teacher import teach
 
     folder = Path(checkpoint)
-    front, shape = (start_from.model.front, start_from.model.shape) if start_from else (FrontEnd(), SHAPE)
+    front, shape = (start_from.model.front, start_from.model.shape) if start_from else (FRONT, SHAPE)
     _claim(folder, speech_files + noise_files, teacher)
     speech, noises = _corpora(speech_files, noise_files, folder, math.inf, progress)
-    targets, student = teach(teacher, speech, folder, shape.outputs, progress), Student(shape, front.bands)
+    targets, student = teach(teacher, speech, folder, shape.outputs - 1, progress), Student(shape, front.bands)
     if start_from:
         student.adopt([layer.unpacked(NUMPY) for layer in start_from.model.layers])
-    mixer = SceneMixer(front, speech[: len(targets) * FRAME_SAMPLES], noises)
+    mixer = SceneMixer(front, speech[: len(targets) * FRAME_SAMPLES], noises, TorchArrays(), TRAINING_ROOMS)
     budget = Budget(steps or math.inf, 60 * (minutes or (math.inf if steps else DEFAULT_MINUTES)))
     layers = distil(student, mixer, targets, folder / "encoder.npz", budget, progress)
-    return build_base(shape, [StoredLayer(quantize(NUMPY, weight), bias) for weight, bias in layers], mixer, progress)
+    stored = [StoredLayer(quantize(NUMPY, weight), bias) for weight, bias in layers]
+    return build_base(shape, stored, SceneMixer(front, speech, noises), progress)
 
 
 @checked
