@@ -56,7 +56,9 @@ def test_the_student_computes_what_listening_does():
 
     student, log_mel = Student(SHAPE, 40), np.random.default_rng(0).normal(0, 4, (2, 80, 40)).astype(np.float32)
     listening = encode(NUMPY, SHAPE, student.arrays(), SHAPE.blank_state(40, 2), log_mel)[1]
-    np.testing.assert_allclose(student.predict(on_device(log_mel)).numpy(force=True), listening, atol=0.05 * listening.std())
+    np.testing.assert_allclose(
+        student.predict(on_device(log_mel)).numpy(force=True), listening, atol=0.05 * listening.std()
+    )
 
 
 def test_training_learns_and_resumes(corpus, tmp_path, monkeypatch):

@@ -54,7 +54,7 @@ WARMING_STEPS, COOLING_SHARE = 100, 0.3
 """The rate is level between the two, so a run can be resumed with a larger budget."""
 ERROR_WEIGHT, CONTRAST_WEIGHT, CONTRAST_SHARPNESS = 1.5, 0.5, 16
 CONTRAST_EVERY = 5
-CLARITY_WEIGHT, CLARITY_SCALE, USUAL_CLARITY = 1.0, 0.3, 0.6
+CLARITY_WEIGHT, CLARITY_SCALE = 0.3, 0.2
 CHECKPOINT_EVERY_S = 60
 
 
@@ -65,15 +65,13 @@ class Budget(NamedTuple):
     seconds: float
 
 
-def _loss(predicted: Array, wanted: Array, lag_frames: int) -> Array:
+def _loss(predicted: Array, wanted: Array, clarity: Array, lag_frames: int) -> Array:
     """Be near the target, and rank other scenes' targets as it does: the same sound in another voice is no rival."""
     wanted = wanted[:, UNSCORED_FRAMES - lag_frames : -lag_frames]
-    predicted, clarity = predicted[:, UNSCORED_FRAMES:, :-1], predicted[:, UNSCORED_FRAMES:, -1]
+    predicted, last = predicted[:, UNSCORED_FRAMES:, :-1], predicted[:, UNSCORED_FRAMES:, -1]
     ours, theirs = (functional.normalize(x, dim=-1) for x in (predicted, wanted))
-    likeness = (ours * theirs).sum(-1)
-    near = 1 - likeness.mean() + ERROR_WEIGHT * functional.mse_loss(predicted, wanted)
-    expected = USUAL_CLARITY + clarity / predicted.detach().norm(dim=-1) / CLARITY_SCALE
-    near += CLARITY_WEIGHT * functional.mse_loss(expected, likeness.detach())
+    near = 1 - (ours * theirs).sum(-1).mean() + ERROR_WEIGHT * functional.mse_loss(predicted, wanted)
+    near += CLARITY_WEIGHT * (0.5 + last / predicted.detach().norm(dim=-1) / CLARITY_SCALE - clarity).square().mean()
     ours, theirs = (
         functional.pad(x[:, ::CONTRAST_EVERY], (0, 1)).unflatten(0, (-1, COMPARED_SCENES)).flatten(1, 2).bfloat16()
         for x in (ours, theirs)
@@ -105,9 +103,10 @@ def distil(
 
     def study(core: int) -> tuple[Array, Sequence[Array]]:
         random = np.random.default_rng(student.steps + core)
-        log_mel, spoken = mixer.scenes(random, TRAINING, random.integers(len(targets), size=BATCH), SCENE_FRAMES)
+        starts = random.integers(len(targets), size=BATCH)
+        log_mel, spoken, clarity = mixer.scenes(random, TRAINING, starts, SCENE_FRAMES)
         wanted = torch.where(spoken[..., None] == SILENCE, silence, targets[spoken])
-        loss = _loss(student.predict(log_mel), wanted, student.shape.lag_frames)
+        loss = _loss(student.predict(log_mel), wanted, clarity, student.shape.lag_frames)
         return loss.detach(), student.gradients(loss)
 
     def spent() -> float:

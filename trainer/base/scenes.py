@@ -24,6 +24,8 @@ MADE_NOISE_SAMPLES, MADE_NOISE_SHARE = 256 * FRAME_SAMPLES, 0.35
 """Babble and steady noise are made in clips of this length, and add this share to the recorded noise."""
 LEAD_KEPT_FRAMES = 25
 """For so long after the voice stops, a quieter talker is still only background."""
+MUDDY_DB, CLEAR_DB = 10, 30
+"""Clarity runs from 0 to 1 as the voice rises over everything else from the first of these to the second."""
 SILENCE = -1
 """Stands for a place in the speech, where nobody speaks."""
 
@@ -70,6 +72,8 @@ class Scenes(NamedTuple):
     """[scenes, hops, bands]"""
     spoken: Array
     """[scenes, frames]: which frame of the speech is in front as each frame ends, or `SILENCE`."""
+    clarity: Array
+    """[scenes, 1]: 1 for a voice alone and close by; 0 in a room, with a fault, or amid much other sound."""
 
 
 def _rows(corpus: Corpus) -> Array:
@@ -153,26 +157,31 @@ class SceneMixer:
             ~after & (along >= each(stop + LEAD_KEPT_FRAMES)),
         )
 
-    def _voices(self, random: np.random.Generator, home: Home, starts: Array, frames: int) -> tuple[Array, Array]:
-        """The voice and any other talker in their room, and the frame of the speech that leads at each frame."""
+    def _voices(
+        self, random: np.random.Generator, home: Home, starts: Array, frames: int
+    ) -> tuple[Array, Array, Array]:
+        """The voice and any other talker in their room, which frame of the speech leads, and by how many dB."""
         xp, put, count, length = self.arrays.xp, self.arrays.put, len(starts), frames * FRAME_SAMPLES
         along, talks = put(np.arange(frames)), random.random(count) < home.talker_share
         own, gains, away = self._voice(random, home, starts, along)
         other = self._each(random.integers(self.frame_count, size=count)) + along
-        other_gains = self._each(talks * 10 ** (-random.uniform(*home.talker_db, count) / 20))
+        lead_db = np.where(talks, random.uniform(*home.talker_db, count), np.inf)
+        other_gains, in_room = self._each(10 ** (-lead_db / 20)), _some(random, home.room_share, count)
         voices = self._played(self._speech, own, gains), self._played(self._speech, other, other_gains)
-        heard = voices[0] + voices[1]
-        if len(inside := put(_some(random, home.room_share, count))):
+        heard, lead_db[in_room] = voices[0] + voices[1], MUDDY_DB
+        if len(inside := put(in_room)):
             # The echo wraps round to the start, where it passes for that of earlier speech.
             rooms, rfft = self._rooms[put(random.integers(len(self._rooms), size=len(inside)))], self.arrays.fft.rfft
             near, far = (rfft(dry[inside]) * rfft(rooms[:, place], length) for place, dry in enumerate(voices))
             heard[inside] = self.arrays.fft.irfft(near + far, length)
         followed = xp.where(away & self._each(talks), other % self.frame_count, SILENCE)
-        return heard, xp.where(gains > 0, own % self.frame_count, followed)
+        return heard, xp.where(gains > 0, own % self.frame_count, followed), lead_db
 
-    def _damage(self, random: np.random.Generator, share: float, heard: Array) -> None:
+    def _damage(self, random: np.random.Generator, share: float, heard: Array) -> Array:
+        """In place. Returns which scenes it spoilt."""
         xp, put, each = self.arrays.xp, self.arrays.put, self._each
-        clipped, lossy, coarse = (put(_some(random, share, len(heard))) for _ in range(3))
+        spoilt = [_some(random, share, len(heard)) for _ in range(3)]
+        clipped, lossy, coarse = map(put, spoilt)
         drive = each(10 ** (random.uniform(3, 24, len(clipped)) / 20))
         drive = drive / (xp.amax(xp.abs(heard[clipped]), 1)[:, None] + 1e-6)
         heard[clipped] = xp.clip(heard[clipped] * drive, -1, 1) * (4 * LOUDEST_RMS)
@@ -181,6 +190,7 @@ class SceneMixer:
         # Mu-law, down to far fewer steps than a telephone's.
         steps, whole = each(random.uniform(2, 20, len(coarse))), heard[coarse]
         heard[coarse] = xp.sign(whole) * xp.expm1(xp.round(xp.log1p(255 * xp.abs(whole)) * steps) / steps) / 255
+        return np.concatenate(spoilt)
 
     def power(self, samples: Array, hop_samples: int, hops: int) -> Array:
         """Power spectra. Taken further apart than a hop, they are of faster speech at the same pitch."""
@@ -192,14 +202,15 @@ class SceneMixer:
         front, put, count, hops = self.front, self.arrays.put, len(starts), frames * STRIDE
         hop_samples = round(HOP_SAMPLES * log_uniform(random, home.voice.tempo, 1)[0])
         played = 32 * fft.next_fast_len((hops * hop_samples + front.window_samples) // (32 * FRAME_SAMPLES) + 1, True)
-        heard, leading = self._voices(random, home, starts, played)
+        heard, leading, lead_db = self._voices(random, home, starts, played)
         noise, noisy = self.noise(random, count, played), random.random(count) < home.noise_share
         snr_db = np.where(noisy, random.uniform(*home.snr_db, count), random.uniform(35, 100, count))
         noise *= self._loudest(heard) / self._loudest(noise) * self._each(10 ** (-snr_db / 20))
         heard += noise
-        self._damage(random, home.fault_share, heard)
+        lead_db[self._damage(random, home.fault_share, heard)] = MUDDY_DB
+        clarity = np.interp(np.minimum(lead_db, snr_db), (MUDDY_DB, CLEAR_DB), (0, 1))
         filters = self._filters[put(np.searchsorted(WARPS, log_uniform(random, home.voice.warp, count)))]
         mel = (self.power(heard, hop_samples, hops) @ filters) * put(colours(random, front, home.voice, count))
         ends = (np.arange(1, frames + 1) * STRIDE - 1) * hop_samples + front.window_samples
         spoken = leading[:, put(np.minimum(np.rint(ends / FRAME_SAMPLES).astype(int), played - 1))]
-        return Scenes(self.arrays.xp.log(mel + front.floor), spoken)
+        return Scenes(self.arrays.xp.log(mel + front.floor), spoken, self._each(clarity))
