@@ -9,11 +9,42 @@ from hypothesis import settings
 import earmark
 from earmark.audio.decoding import decode
 from earmark.export.backends.choice import installed
-from tests.support import AUDIO, TAKES, pcm
+from tests.remembering import FOLDER_VARIABLE, remember_learning
+from tests.support import AUDIO, ROOT, TAKES, pcm
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 settings.register_profile("quick", derandomize=True, max_examples=15, deadline=None, database=None)
 settings.load_profile("quick")
+
+LONGEST_FILES = (
+    *("test_browser.py", "test_base_training.py", "test_enrolment.py", "test_bundles.py", "test_enrolment_graph.py"),
+    *("test_improve.py", "test_households.py", "test_serve.py", "test_profiles.py", "test_spotting.py"),
+)
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, as the tests of the browser and the server mostly wait for audio in real time."""
+    return os.process_cpu_count() + 1
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that no core is idle at the end."""
+    items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _learning_once(tmp_path_factory):
+    own = tmp_path_factory.getbasetemp()
+    (folder := (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "learnt").mkdir(exist_ok=True)
+    os.environ[FOLDER_VARIABLE] = str(folder)
+    remember_learning()
+
+
+@pytest.fixture(autouse=True)
+def _the_trainers_own_tests_learn_afresh(request, monkeypatch):
+    if request.path.is_relative_to(ROOT / "tests/trainer"):
+        monkeypatch.delenv(FOLDER_VARIABLE)
 
 
 @pytest.fixture(scope="session")

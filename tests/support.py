@@ -1,10 +1,14 @@
 """Audio and helpers that the tests share. The audio is synthesized: see NOTICE."""
 
+import atexit
 import json
+import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from ctypes.util import find_library
+from functools import cache
 from pathlib import Path
 from pydoc_data.topics import topics
 
@@ -20,6 +24,7 @@ AUDIO = ROOT / "tests/audio"
 TAKES = samples.TAKES
 SPEECH = AUDIO / "speech.ogg"
 EARMARK = [sys.executable, "-m", "earmark"]
+COMMAND_TIMEOUT_S = 600
 
 
 def spoken(text):
@@ -93,10 +98,33 @@ sys.exit(main())
 """
 
 
-def run(*args, stdin=b"", without=(), **options):
-    """The `earmark` command, as if the packages `without` were not installed."""
-    command = [sys.executable, "-c", _WITHOUT.format(absent=list(without))] if without else EARMARK
-    done = subprocess.run([*command, *map(str, args)], input=stdin, capture_output=True, timeout=600, **options)
+@cache
+def _warm_process():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    process = subprocess.Popen([sys.executable, "-m", "tests.warm"], cwd=ROOT, text=True, **pipes)
+    atexit.register(process.communicate)
+    return process
+
+
+def _forked(args, cwd):
+    with tempfile.NamedTemporaryFile() as stdout, tempfile.NamedTemporaryFile() as stderr:
+        job = {"args": args, "cwd": os.path.abspath(cwd), "env": dict(os.environ), "timeout_s": COMMAND_TIMEOUT_S}
+        print(json.dumps(job | {"stdout": stdout.name, "stderr": stderr.name}), file=_warm_process().stdin, flush=True)
+        return subprocess.CompletedProcess(args, int(_warm_process().stdout.readline()), stdout.read(), stderr.read())
+
+
+def run(*args, stdin=b"", without=(), env=None, cwd=".", fresh=False):
+    """The `earmark` command in a process of its own, as if the packages `without` were not installed.
+
+    That is a fork of `tests/warm.py`, unless it must be `fresh` or the arguments need a new interpreter.
+    """
+    words = list(map(str, args))
+    if fresh or stdin or without or env or sys.platform != "linux":
+        command = [sys.executable, "-c", _WITHOUT.format(absent=list(without))] if without else EARMARK
+        options = {"input": stdin, "env": env, "cwd": cwd, "timeout": COMMAND_TIMEOUT_S}
+        done = subprocess.run([*command, *words], capture_output=True, **options)
+    else:
+        done = _forked(words, cwd)
     return subprocess.CompletedProcess(args, done.returncode, done.stdout.decode(), done.stderr.decode())
 
 

@@ -38,6 +38,8 @@ def test_a_thousand_damaged_files_are_read_or_clearly_refused(lantern_file, base
 _DYING = """
 import os, signal, sys
 from earmark.cli import main
+from tests.remembering import remember_learning
+remember_learning()
 left = int(sys.argv[1])
 def step(frame, event, arg):
     global left
@@ -60,7 +62,8 @@ def test_being_killed_at_any_point_of_saving_leaves_a_whole_file(garden, tmp_pat
     seen = []
     for lines in range(0, 100, 2):
         path.write_bytes(old)
-        done = subprocess.run([sys.executable, "-c", _DYING, str(lines), command, *arguments], capture_output=True)
+        dying = [sys.executable, "-c", _DYING, str(lines), command, *arguments]
+        done = subprocess.run(dying, capture_output=True, cwd=ROOT)
         seen.append((done.returncode, path.read_bytes() == old))
         assert earmark.Keyword.load(path).templates
         if not done.returncode:

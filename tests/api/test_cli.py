@@ -10,6 +10,7 @@ import pytest
 from matplotlib.image import imread
 
 import earmark
+from earmark.cli import COMMANDS
 from earmark.firmware_profiles.footprint.replay import file_microphone
 from tests.support import (
     EARMARK,
@@ -28,10 +29,17 @@ from tests.support import (
 
 
 def test_demo_finds_the_keyword_in_three_voices(tmp_path):
-    done = run("demo", cwd=tmp_path)
+    done = run("demo", cwd=tmp_path, fresh=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.count("hey lantern  score") == 3
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("name", [name for group in COMMANDS.values() for name in group])
+def test_each_command_loads_in_a_new_interpreter(name):
+    done = run(name, "--help", fresh=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.startswith(f"usage: earmark {name}")
 
 
 def test_enroll_then_detect(tmp_path):

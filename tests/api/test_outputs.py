@@ -8,7 +8,7 @@ from matplotlib.image import imsave
 
 import earmark
 from earmark.device.formats.locks import updating
-from tests.support import AUDIO, SPEECH, TAKES, assert_refused, in_a_room, run, write_audio
+from tests.support import AUDIO, ROOT, SPEECH, TAKES, assert_refused, in_a_room, run, write_audio
 
 
 def assert_untouched(path, *command, cause="something else"):
@@ -77,6 +77,8 @@ def test_a_keyword_has_one_writer_at_a_time(lantern, tmp_path):
 _KILLED_BETWEEN_RENAMES = """
 import os, sys
 from earmark.cli import main
+from tests.remembering import remember_learning
+remember_learning()
 sys.addaudithook(lambda event, args: event == "os.rename" and str(args[0]).endswith(".draft") and os._exit(9))
 main(sys.argv[1:])
 """
@@ -85,7 +87,7 @@ main(sys.argv[1:])
 def test_an_export_that_is_killed_as_it_moves_in_leaves_the_earlier_bundle(lantern_file, garden, base, tmp_path):
     earmark.export_bundle(garden, bundle := tmp_path / "bundle", profile="pi-4", format="tables", base=base)
     export = ["export", lantern_file, "--profile=pi-4", "--format=tables", "--output", bundle]
-    assert subprocess.run([sys.executable, "-c", _KILLED_BETWEEN_RENAMES, *export]).returncode == 9
+    assert subprocess.run([sys.executable, "-c", _KILLED_BETWEEN_RENAMES, *export], cwd=ROOT).returncode == 9
     assert earmark.Spotter(bundle, backend="numpy").names == (garden.name,)
     assert run(*export).returncode == 0
     assert list(tmp_path.iterdir()) == [bundle]

@@ -33,7 +33,10 @@ class Host:
     def _open(self, name):
         path = str(self.folder / f"{name}.{self.manifest['format']}")
         if path.endswith("onnx"):
-            session = import_module("onnxruntime").InferenceSession(path)
+            onnxruntime = import_module("onnxruntime")
+            # On graphs this small, further threads only spin.
+            (options := onnxruntime.SessionOptions()).intra_op_num_threads = 1
+            session = onnxruntime.InferenceSession(path, options)
             outputs = [port.name for port in session.get_outputs()]
             return lambda inputs: dict(zip(outputs, session.run(None, inputs), strict=True))
         runner = import_module(f"{self._tflite}.interpreter").Interpreter(path).get_signature_runner()
