@@ -1,15 +1,15 @@
 """What goes into a bundle: its files and its manifest."""
 
-import json
 import zlib
 from collections import Counter
 from collections.abc import Sequence
 from importlib.metadata import distribution
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from earmark.device.formats import bundle
 from earmark.device.formats.container import Header
 from earmark.device.formats.keyword import Keyword
+from earmark.device.formats.manifest import ListedKeyword, Manifest, MethodFacts, manifest_bytes
 from earmark.device.methods.protocol import Model
 from earmark.device.stages.pipeline import Pipeline
 from earmark.export.backends.choice import RUNS, written
@@ -101,7 +101,7 @@ def bundle_files(
     """`parts` starts with the listening part."""
     (group,), graphs = pipeline.groups, {name: graph for part in parts for name, graph in part.graphs.items()}
     files = {name: data for part in parts for name, data in part.files.items()} | extras | _notes(form, pipeline)
-    listed = []
+    listed: list[ListedKeyword] = []
     for number, keyword in enumerate(keywords):
         blobs = [] if form == "tables" or not group.blob_bytes else keyword.blobs()
         own = {f"keywords/{number}-{n}.blob": data for n, data in enumerate(blobs)}
@@ -109,10 +109,10 @@ def bundle_files(
         listed.append(
             {"name": keyword.name, "templates": len(keyword.templates), "members": keyword.members, "blobs": list(own)}
         )
-    manifest = {
+    manifest: Manifest = {
         # Graphs are run alike whatever encoder is in them.
         "version": 1 if group.blob_bytes and form != "tables" else group.model.format_version,
-        **group.manifest(),
+        **cast(MethodFacts, group.manifest()),
         "format": form,
         "base": group.model.id,
         "sample_rate": pipeline.sample_rate,
@@ -130,6 +130,4 @@ def bundle_files(
         "graphs": {name: _ports(graph) for name, graph in graphs.items() if form != "tables"},
         "files": {name: {"bytes": len(data), "crc32": zlib.crc32(data)} for name, data in files.items()},
     }
-    manifest["crc32"] = bundle.manifest_checksum(manifest)
-    lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in manifest.items())
-    return files | {bundle.MANIFEST: ("{\n" + ",\n".join(lines) + "\n}\n").encode()}
+    return files | {bundle.MANIFEST: manifest_bytes(manifest)}

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, get_origin
@@ -95,7 +96,7 @@ class Profile:
         return asdict(self, dict_factory=finite)
 
     @classmethod
-    def from_data(cls, data: dict[str, Any]) -> Profile:
+    def from_data(cls, data: Mapping[str, Any]) -> Profile:
         if unknown := [key for key in data if key not in {field.name for field in fields(cls)}]:
             raise ValueError(f"`{unknown[0]}` is unknown; the sections are hardware, build, listening and enrolment")
         build = _section(Build, "build", data.get("build", {}))

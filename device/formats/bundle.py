@@ -12,9 +12,10 @@ import numpy as np
 
 from earmark.device.errors import EarmarkError
 from earmark.device.formats.blob_files import check_status, fitted
-from earmark.device.formats.container import MAX_BYTES, Header, StoredArrays
+from earmark.device.formats.container import MAX_BYTES, StoredArrays
 from earmark.device.formats.files import StrPath, read_bytes
 from earmark.device.formats.keyword import Keyword, check_name
+from earmark.device.formats.manifest import StoredManifest, manifest_checksum
 from earmark.device.host.assembly import Program
 from earmark.device.host.backend import Machine
 from earmark.device.methods.protocol import Model
@@ -33,10 +34,6 @@ class Blobs(NamedTuple):
     name: str
     blobs: Sequence[bytes]
     label: object
-
-
-def manifest_checksum(manifest: Header) -> int:
-    return zlib.crc32(json.dumps({k: v for k, v in manifest.items() if k != "crc32"}, sort_keys=True).encode())
 
 
 def set_aside(folder: StrPath) -> Path:
@@ -61,12 +58,12 @@ class Bundle:
                 f"{folder}: holds neither keywords nor a bundle; give `.kws` files, or run `earmark export`"
             )
         with self._checked(MANIFEST):
-            self.manifest: Header = json.loads(read_bytes(self.folder / MANIFEST, MAX_BYTES))
+            self.manifest: StoredManifest = json.loads(read_bytes(self.folder / MANIFEST, MAX_BYTES))
             if self.manifest["version"] > VERSION:
                 raise EarmarkError(f"{folder}: the bundle is newer than this release reads; upgrade Earmark")
             if self.manifest["crc32"] != manifest_checksum(self.manifest):
                 raise ValueError("wrong checksum")
-            self.format: str = self.manifest["format"]
+            self.format = self.manifest["format"]
             self.way = METHODS[method_name(self.manifest)]
 
     @contextmanager
@@ -118,6 +115,6 @@ class Bundle:
                 check_status(int(machine.get(Port.STATUS)[0]), keyword.label)
                 owners.append(place)
         names = [keyword.name for keyword in keywords]
-        members = [one["members"] for one in (manifest["keywords"] if built_in else [manifest] * len(names))]
+        members = [one["members"] for one in manifest["keywords"]] if built_in else [manifest["members"]] * len(names)
         known = manifest["state"], manifest["state_bytes"], manifest["sample_rate"], manifest["lag_frames"]
         return Program(machine, names, members, owners, *known, self.way.waits_for_pause)

@@ -1,5 +1,6 @@
 """The ways of spotting, by name. The first is the default."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from earmark.device.formats.container import Header, StoredArrays
@@ -11,7 +12,7 @@ METHODS: dict[str, Method[Any, Any]] = {"aligned": Aligned(), "histogram": Histo
 DEFAULT_METHOD = next(iter(METHODS))
 
 
-def method_name(header: Header) -> str:
+def method_name(header: Mapping[str, Any]) -> str:
     """Files of the default method do not name it."""
     return header.get("method", DEFAULT_METHOD)
 

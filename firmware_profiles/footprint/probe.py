@@ -1,17 +1,34 @@
-"""The fresh process that `earmark profile` measures. It does one job, and prints its own figures as JSON."""
+"""The fresh process that `earmark profile` measures. It does one job, and hands back its own figures.
 
-import json
+Each job imports what it needs, so that the process holds no more than the command that it stands for.
+"""
+
 import os
+import pickle
 import re
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-Figures = dict[str, Any]
+
+class Listened(NamedTuple):
+    ready_at: float
+    audio_s: float
+    block_s: float
+    votes: int
+    state_bytes: int
+    cpu_per_audio_s: float
+    block_ms: dict[str, float]
+
+
+class Served(NamedTuple):
+    ready_at: float
+    pinned: bool
+    cpu_share: float
 
 
 def peak_rss_mb(process: int | str = "self") -> float:
@@ -23,7 +40,9 @@ def peak_rss_mb(process: int | str = "self") -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
-def listen(keywords: list[str], profile: Figures, seconds: float, microphone: bool, **options: Any) -> Figures:
+def listen(
+    profile: Mapping[str, Any], seconds: float, microphone: bool, backend: str, rate: int, channels: int, *keywords: str
+) -> Listened:
     from earmark.device.host.microphone import microphone_chunks, pipe_chunks
     from earmark.device.host.stream import Detection
     from earmark.firmware_profiles.profile import Profile
@@ -49,28 +68,21 @@ def listen(keywords: list[str], profile: Figures, seconds: float, microphone: bo
 
         votes_run = 0
 
-    spotter = Timed(keywords, profile=Profile.from_data(profile), **options)
+    spotter = Timed(keywords, profile=Profile.from_data(profile), backend=backend, sample_rate=rate, channels=channels)
     blocks, ready, cpu = int(seconds / spotter.block_s), time.time(), time.process_time()
     stdin = open(0, "rb", closefd=False)  # noqa: SIM115
-    for chunk in microphone_chunks(spotter.sample_rate, spotter.channels) if microphone else pipe_chunks(stdin):
+    for chunk in microphone_chunks(rate, channels) if microphone else pipe_chunks(stdin):
         spotter.process(chunk)
         if len(times) >= blocks:
             break
     audio_s, cpu = len(times) * spotter.block_s, time.process_time() - cpu
     times.sort()
     shares = {"p50": 0.5, "p99": 0.99, "max": 1}
-    return {
-        "ready": ready,
-        "audio_s": audio_s,
-        "block_s": spotter.block_s,
-        "votes": spotter.votes_run,
-        "state_bytes": spotter.state_bytes,
-        "cpu_per_audio_s": cpu / audio_s,
-        "block_ms": {name: 1e3 * times[round(share * (len(times) - 1))] for name, share in shares.items()},
-    }
+    block_ms = {name: 1e3 * times[round(share * (len(times) - 1))] for name, share in shares.items()}
+    return Listened(ready, audio_s, spotter.block_s, spotter.votes_run, spotter.state_bytes, cpu / audio_s, block_ms)
 
 
-def serve(folder: str, profile: Figures, backend: str) -> Figures:
+def serve(folder: Path, profile: Mapping[str, Any], backend: str) -> Served:
     """It prints its URI first, and stops when its standard input ends."""
     # Threads inherit this, so it comes before any import that may start one.
     if pinned := hasattr(os, "sched_setaffinity"):
@@ -84,33 +96,31 @@ def serve(folder: str, profile: Figures, backend: str) -> Figures:
     from earmark.server import serving
 
     import_module("earmark.cli.listen.serve")
-    stop, figures = threading.Event(), dict[str, Any](pinned=pinned)
+    stop, served = threading.Event(), list[Served]()
 
     def measure(uri: str) -> None:
-        figures["ready"], began, cpu = time.time(), time.monotonic(), time.process_time()
+        ready, began, cpu = time.time(), time.monotonic(), time.process_time()
         print(uri, flush=True)
         sys.stdin.read()
-        figures["cpu_share"] = (time.process_time() - cpu) / (time.monotonic() - began)
+        served.append(Served(ready, pinned, (time.process_time() - cpu) / (time.monotonic() - began)))
         stop.set()
 
     def on_ready(uri: str) -> None:
         threading.Thread(target=measure, args=[uri], daemon=True).start()
 
-    options: Figures = {"backend": backend, "profile": Profile.from_data(profile), "on_ready": on_ready, "stop": stop}
-    serving.serve(folder, uri="tcp://127.0.0.1:0", **options)
-    return figures
+    device = Profile.from_data(profile)
+    serving.serve(folder, uri="tcp://127.0.0.1:0", backend=backend, profile=device, on_ready=on_ready, stop=stop)
+    return served[0]
 
 
-def enroll(takes: str, output: str, method: str) -> Figures:
+def enroll(takes: str, output: str, method: str) -> None:
     with redirect_stdout(None):
-        if status := import_module("earmark.cli").main(
-            ["enroll", "word", takes, "--output", output, "--method", method]
-        ):
-            sys.exit(status)
-    return {}
+        status = import_module("earmark.cli").main(["enroll", "word", takes, "--output", output, "--method", method])
+    if status:
+        sys.exit(status)
 
 
-def enroll_by_graph(graph: str, takes: list[str], negatives: list[str]) -> Figures:
+def enroll_by_graph(graph: str, takes: list[Path], negatives: list[Path]) -> None:
     """The clips are files of raw floats."""
     import numpy as np
 
@@ -119,15 +129,15 @@ def enroll_by_graph(graph: str, takes: list[str], negatives: list[str]) -> Figur
     clips = ((np.fromfile(path, np.float32) for path in paths) for paths in (takes, negatives))
     if enrolled(graph, *clips)["status"][0]:
         sys.exit(f"{graph}: it did not enrol the bundled takes; export it again")
-    return {}
 
 
-if __name__ == "__main__":
+def main(path: str) -> None:
+    """The file holds the pickled job, and afterwards its result, the peak memory and the CPU time."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from earmark.device.errors import EarmarkError
 
     try:
-        figures = globals()[sys.argv[1]](**json.loads(Path(sys.argv[2]).read_text()))
+        result = pickle.loads(Path(path).read_bytes())()
     except EarmarkError as error:
         sys.exit(str(error))
-    print(json.dumps(figures | {"peak_rss_mb": peak_rss_mb(), "cpu_s": time.process_time()}))
+    Path(path).write_bytes(pickle.dumps((result, peak_rss_mb(), time.process_time())))

@@ -1,15 +1,16 @@
 """`measure_footprint`: what listening or enrolment costs here, against a profile's budgets."""
 
 import asyncio
-import json
+import pickle
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from earmark.audio import samples
 from earmark.audio.decoding import at_rate, decode
@@ -27,8 +28,9 @@ from earmark.device.stages.features import SAMPLE_RATE
 from earmark.export import contents, reference
 from earmark.export.backends import choice as backends
 from earmark.export.graphs.recorder import record
-from earmark.firmware_profiles.footprint.probe import Figures
+from earmark.firmware_profiles.footprint import probe
 from earmark.firmware_profiles.footprint.replay import file_microphone, replayed
+from earmark.firmware_profiles.footprint.report import Enrolment, Growth, Listening, Report, Serving
 from earmark.firmware_profiles.footprint.verdicts import Host, judged
 from earmark.firmware_profiles.profile import Profile
 from earmark.spotting.loadout import Loadout, loadout_of
@@ -42,37 +44,39 @@ MODES = ("stdin", "mic", "enroll", "serve")
 GROWTH = (1, 10, 50)
 MICROPHONE_FORMAT = (48_000, 2)
 """The dearest that cheap microphones force."""
+_PROBE = f"import sys, {probe.__name__} as probe; probe.main(sys.argv[1])"
 
 
-def _command(folder: Path, job: str, arguments: Figures) -> list[str]:
-    (folder / "job.json").write_text(json.dumps(arguments))
-    return [sys.executable, "-m", "earmark.firmware_profiles.footprint.probe", job, str(folder / "job.json")]
+class _Probed[T](NamedTuple):
+    result: T
+    peak_rss_mb: float
+    cpu_s: float
+    began_at: float
+    wall_s: float
 
 
-def _probe(folder: Path, job: str, arguments: Figures, **options: Any) -> Figures:
-    command, began = _command(folder, job, arguments), time.time()
-    return _figures(subprocess.run(command, capture_output=True, check=False, **options), began)
-
-
-def _probe_server(folder: Path, arguments: Figures, load: Callable[[int], Figures]) -> Figures:
-    """`load` is given the port, and the server is stopped when it returns."""
-    command, began = _command(folder, "serve", arguments), time.time()
+def _probe[T](
+    folder: Path,
+    job: Callable[[], T],
+    piped: bytes = b"",
+    env: dict[str, str] | None = None,
+    on_line: Callable[[bytes], None] | None = None,
+) -> _Probed[T]:
+    """`job` in a fresh process. Its input, `piped`, ends only once `on_line` has dealt with its first printed line."""
+    (file := folder / "job.pickle").write_bytes(pickle.dumps(job))
+    command, began = [sys.executable, "-c", _PROBE, str(file)], time.time()
     with (
-        open(log := folder / "server.log", "wb") as errors,
-        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors) as server,
+        open(log := folder / "probe.log", "wb") as errors,
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, env=env) as process,
     ):
-        uri = server.stdout.readline() if server.stdout else b""
-        found = load(int(uri.rpartition(b":")[2])) if uri else {}
-        output, _ = server.communicate()
-    return found | _figures(subprocess.CompletedProcess(command, server.returncode, output, log.read_bytes()), began)
-
-
-def _figures(done: subprocess.CompletedProcess[bytes], began: float) -> Figures:
-    if done.returncode:
-        last_words = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
-        raise EarmarkError(*last_words or [f"the measured process died ({done.returncode}); check the free memory"])
-    figures: Figures = json.loads(done.stdout) | {"wall_s": time.time() - began}
-    return figures | ({"startup_s": figures.pop("ready") - began} if "ready" in figures else {})
+        if on_line and process.stdout and (line := process.stdout.readline()):
+            on_line(line)
+        process.communicate(piped)
+    if process.returncode:
+        last_words = log.read_bytes().decode(errors="replace").strip().splitlines()[-1:]
+        raise EarmarkError(*last_words or [f"the measured process died ({process.returncode}); check the free memory"])
+    result, peak_rss_mb, cpu_s = pickle.loads(file.read_bytes())
+    return _Probed(result, peak_rss_mb, cpu_s, began, time.time() - began)
 
 
 def _example(folder: Path) -> str:
@@ -95,7 +99,7 @@ def _inventory(loadout: Loadout, profile: Profile, rate: int) -> tuple[dict[str,
     return contents.table_bytes([*models.values()], loadout.keywords), {k: g.multiply_adds for k, g in graphs.items()}
 
 
-def _listening(folder: Path, paths: list[str], profile: Profile, backend: str | None, microphone: bool) -> Figures:
+def _listening(folder: Path, paths: list[str], profile: Profile, backend: str | None, microphone: bool) -> Listening:
     if microphone:
         if sys.platform != "linux":
             raise EarmarkError("--mode mic replays through ALSA, which only Linux has; use --mode stdin")
@@ -108,35 +112,40 @@ def _listening(folder: Path, paths: list[str], profile: Profile, backend: str | 
     if loadout.graphs or not microphone:
         rate, channels = loadout.bundle.manifest["sample_rate"] if loadout.bundle else SAMPLE_RATE, 1
     pcm = replayed(samples.SPEECH, rate, channels)
-    job = {"profile": profile.unlimited().as_data(), "seconds": len(pcm) / 2 / rate / channels - 1}
-    job |= {"microphone": microphone, "backend": backend, "sample_rate": rate, "channels": channels}
-    source = {"env": file_microphone(pcm, folder), "input": b""} if microphone else {"input": pcm}
+    seconds = len(pcm) / 2 / rate / channels - 1
+    job = partial(probe.listen, profile.unlimited().as_data(), seconds, microphone, backend, rate, channels)
+    piped, env = (b"", file_microphone(pcm, folder)) if microphone else (pcm, None)
 
-    def run(keywords: list[str]) -> Figures:
-        return _probe(folder, "listen", job | {"keywords": keywords}, **source)
+    def grown(count: int) -> Growth:
+        copies = _probe(folder, partial(job, *[_example(folder)] * count), piped, env)
+        return Growth(count, copies.result.state_bytes, copies.peak_rss_mb, copies.result.cpu_per_audio_s)
 
-    found, (tables, products) = run(paths), _inventory(loadout, profile, rate)
+    probed, (tables, products) = _probe(folder, partial(job, *paths), piped, env), _inventory(loadout, profile, rate)
     if other := _of_another_method(loadout):
         other.save(folder / "example.kws")
-    growth = {count: run([_example(folder)] * count) for count in GROWTH}
-    figures = figures_for(loadout, profile, rate)
-    figures |= {"memory": found["peak_rss_mb"], "cpu": found["cpu_per_audio_s"]}
-    figures["delay"] += found["block_ms"]["max"]
-    per_s = products["step"] / found["block_s"] + products["verify"] * found["votes"] / found["audio_s"]
-    costs = ("state_bytes", "peak_rss_mb", "cpu_per_audio_s")
-    return {
-        "backend": backend,
-        "sample_rate": rate,
-        "channels": channels,
-        **{key: found[key] for key in ("audio_s", "block_s", "votes", *costs, "block_ms", "startup_s")},
-        "table_bytes": tables,
-        "multiply_adds_per_s": round(per_s),
-        "growth": [{"keywords": count} | {key: own[key] for key in costs} for count, own in growth.items()],
-        "budgets": judged(profile, figures, Host.here(), backend, enrolment=False),
-    }
+    found, figures = probed.result, figures_for(loadout, profile, rate)
+    figures |= {"memory": probed.peak_rss_mb, "cpu": found.cpu_per_audio_s}
+    figures["delay"] += found.block_ms["max"]
+    return Listening(
+        backend=backend,
+        sample_rate=rate,
+        channels=channels,
+        audio_s=found.audio_s,
+        block_s=found.block_s,
+        votes=found.votes,
+        state_bytes=found.state_bytes,
+        peak_rss_mb=probed.peak_rss_mb,
+        cpu_per_audio_s=found.cpu_per_audio_s,
+        block_ms=found.block_ms,
+        startup_s=found.ready_at - probed.began_at,
+        table_bytes=tables,
+        multiply_adds_per_s=round(products["step"] / found.block_s + products["verify"] * found.votes / found.audio_s),
+        growth=[grown(count) for count in GROWTH],
+        budgets=judged(profile, figures, Host.here(), backend, enrolment=False),
+    )
 
 
-def _serving(folder: Path, paths: list[str], profile: Profile, backend: str | None, clients: int) -> Figures:
+def _serving(folder: Path, paths: list[str], profile: Profile, backend: str | None, clients: int) -> Serving:
     # These need the `pi` extra, which the other modes can do without.
     from earmark.firmware_profiles.footprint import load_clients
     from earmark.server.connections import MAX_CLIENTS
@@ -155,73 +164,73 @@ def _serving(folder: Path, paths: list[str], profile: Profile, backend: str | No
         shutil.copyfile(path, served / f"{number}.kws")
     backend, pcm = backend_for(loadout, profile, backend), as_pcm(decode(samples.SPEECH))
     wanted = load_clients.expected(Spotter(loadout.keywords, backend=backend, profile=profile.unlimited()), pcm)
+    outcomes = list[load_clients.Outcome]()
 
-    def load(port: int) -> Figures:
-        outcome = asyncio.run(load_clients.stream(port, pcm, clients))
-        return {
-            "detections_each": len(wanted),
-            "clients_complete": outcome.heard.count(wanted),
-            "worst_lag_ms": 1e3 * outcome.worst_lag_s,
-            "worst_describe_ms": 1e3 * outcome.worst_describe_s,
-        }
+    def load(uri: bytes) -> None:
+        outcomes.append(asyncio.run(load_clients.stream(int(uri.rpartition(b":")[2]), pcm, clients)))
 
-    found = _probe_server(
-        folder, {"folder": str(served), "profile": profile.unlimited().as_data(), "backend": backend}, load
-    )
-    state_bytes = clients * pipeline_for(loadout, profile, SAMPLE_RATE).state_bytes
+    probed = _probe(folder, partial(probe.serve, served, profile.unlimited().as_data(), backend), on_line=load)
+    (outcome,), state_bytes = outcomes, clients * pipeline_for(loadout, profile, SAMPLE_RATE).state_bytes
     figures = figures_for(loadout, profile, SAMPLE_RATE)
-    figures |= {"state": state_bytes / 1e3, "memory": found["peak_rss_mb"], "cpu": found["cpu_share"]}
-    figures["delay"] += found["worst_lag_ms"]
-    return {
-        "backend": backend,
-        "clients": clients,
-        "audio_s": len(pcm) / 2 / SAMPLE_RATE,
-        "state_bytes": state_bytes,
-        **found,
-        "budgets": judged(profile, figures, Host.here(), backend, enrolment=False),
-    }
+    figures |= {"state": state_bytes / 1e3, "memory": probed.peak_rss_mb, "cpu": probed.result.cpu_share}
+    figures["delay"] += 1e3 * outcome.worst_lag_s
+    return Serving(
+        backend=backend,
+        clients=clients,
+        audio_s=len(pcm) / 2 / SAMPLE_RATE,
+        state_bytes=state_bytes,
+        detections_each=len(wanted),
+        clients_complete=outcome.heard.count(wanted),
+        worst_lag_ms=1e3 * outcome.worst_lag_s,
+        worst_describe_ms=1e3 * outcome.worst_describe_s,
+        pinned=probed.result.pinned,
+        cpu_share=probed.result.cpu_share,
+        peak_rss_mb=probed.peak_rss_mb,
+        cpu_s=probed.cpu_s,
+        wall_s=probed.wall_s,
+        startup_s=probed.result.ready_at - probed.began_at,
+        budgets=judged(profile, figures, Host.here(), backend, enrolment=False),
+    )
 
 
-def _by_graph(folder: Path, graph: Path, rate: int) -> Figures:
+def _enrolled(profile: Profile, probed: _Probed[None], backend: str, stored: Path, state_bytes: int) -> Enrolment:
+    storage_bytes = stored.stat().st_size
+    figures = {"storage": storage_bytes / 1e3, "state": state_bytes / 1e3}
+    figures |= {"memory": probed.peak_rss_mb, "cpu": probed.cpu_s / probed.wall_s, "delay": probed.wall_s * 1e3}
+    budgets = judged(profile, figures, Host.here(), None, enrolment=True)
+    return Enrolment(probed.peak_rss_mb, probed.cpu_s, probed.wall_s, backend, storage_bytes, state_bytes, budgets)
+
+
+def _by_graph(folder: Path, profile: Profile, graph: Path, rate: int) -> Enrolment:
     """Every row is filled, which takes the most memory."""
     takes = [at_rate(decode(path), rate) for path in audio_files(samples.TAKES)]
-    rows = {kind: [str(folder / f"{kind}-{row}.f32") for row in range(ROWS)] for kind in ("takes", "negatives")}
+    wanted, unwanted = ([folder / f"{kind}-{row}.f32" for row in range(ROWS)] for kind in ("takes", "negatives"))
     for row in range(ROWS):
         take = takes[row % len(takes)].copy()
         take.resize(ROW_S * rate, refcheck=False)
-        take.tofile(rows["takes"][row])
-        take[::-1].tofile(rows["negatives"][row])
-    found = _probe(folder, "enroll_by_graph", {"graph": str(graph), **rows})
-    return found | {
-        "backend": "onnxruntime",
-        "storage_bytes": graph.stat().st_size,
-        "state_bytes": 2 * ROWS * take.nbytes,
-    }
+        take.tofile(wanted[row])
+        take[::-1].tofile(unwanted[row])
+    probed = _probe(folder, partial(probe.enroll_by_graph, str(graph), wanted, unwanted))
+    return _enrolled(profile, probed, "onnxruntime", graph, 2 * ROWS * take.nbytes)
 
 
-def _enrolment(folder: Path, paths: list[str], profile: Profile, backend: str | None) -> Figures:
+def _enrolment(folder: Path, paths: list[str], profile: Profile, backend: str | None) -> Enrolment:
     loadout = loadout_of(paths)
     other = _of_another_method(loadout)
     method = other.method if other else method_name(loadout.bundle.manifest if loadout.bundle else {})
     if (bundle := loadout.bundle) is not None and ENROLL in bundle.manifest["files"]:
         bundle.read(ENROLL)
-        found = _by_graph(folder, bundle.folder / ENROLL, bundle.manifest["sample_rate"])
-    elif method == DEFAULT_METHOD and (
-        backend == "onnxruntime" or (backend is None and profile.hardware.runtime != "python")
-    ):
+        return _by_graph(folder, profile, bundle.folder / ENROLL, bundle.manifest["sample_rate"])
+    wants_graph = backend == "onnxruntime" or (backend is None and profile.hardware.runtime != "python")
+    if method == DEFAULT_METHOD and wants_graph:
         backends.choose(["onnxruntime"])
         (folder / ENROLL).write_bytes(contents.enrolment_part(Enroller(Base.load(), 48_000)).files[ENROLL])
-        found = _by_graph(folder, folder / ENROLL, 48_000)
-    elif backend in (None, "numpy"):
-        job = {"takes": str(samples.TAKES), "output": str(folder / "word.kws"), "method": method}
-        found = _probe(folder, "enroll", job)
-        state = sum(decode(path).nbytes for path in audio_files(samples.TAKES))
-        found |= {"backend": "numpy", "storage_bytes": training_of(method).BUNDLED.stat().st_size, "state_bytes": state}
-    else:
+        return _by_graph(folder, profile, folder / ENROLL, 48_000)
+    if backend not in (None, "numpy"):
         raise EarmarkError(f"enrolment does not run on {backend}; choose numpy, or onnxruntime for the default method")
-    figures = {"storage": found["storage_bytes"] / 1e3, "state": found["state_bytes"] / 1e3}
-    figures |= {"memory": found["peak_rss_mb"], "cpu": found["cpu_s"] / found["wall_s"], "delay": found["wall_s"] * 1e3}
-    return found | {"budgets": judged(profile, figures, Host.here(), None, enrolment=True)}
+    probed = _probe(folder, partial(probe.enroll, str(samples.TAKES), str(folder / "word.kws"), method))
+    state_bytes = sum(decode(path).nbytes for path in audio_files(samples.TAKES))
+    return _enrolled(profile, probed, "numpy", training_of(method).BUNDLED, state_bytes)
 
 
 @checked
@@ -232,8 +241,14 @@ def measure_footprint(
     mode: str = "stdin",
     backend: str | None = None,
     clients: int | None = None,
-) -> Figures:
+) -> dict[str, Any]:
     """Measure `.kws` files or a bundle, or else the demo's keyword. docs/profiles.md describes the result."""
+    return report_on(keywords, profile, mode, backend, clients).as_data()
+
+
+def report_on(
+    keywords: Paths, profile: Profile | StrPath, mode: str, backend: str | None, clients: int | None
+) -> Report:
     if mode not in MODES:
         raise EarmarkError(f"there is no mode {mode!r}; choose from {', '.join(MODES)}")
     if clients is not None and mode != "serve":
@@ -242,6 +257,7 @@ def measure_footprint(
         raise EarmarkError("the profiler cannot read peak memory on Windows; run it on Linux or macOS")
     device, paths = Profile.load(profile), [str(path) for path in listed(keywords)]
     device = loadout_of(paths).binding(device)
+    found: Listening | Serving | Enrolment
     with tempfile.TemporaryDirectory() as temporary:
         if mode == "enroll":
             found = _enrolment(Path(temporary), paths, device, backend)
@@ -249,4 +265,4 @@ def measure_footprint(
             found = _serving(Path(temporary), paths, device, backend, 1 if clients is None else clients)
         else:
             found = _listening(Path(temporary), paths, device, backend, microphone=mode == "mic")
-    return {"profile": device.name, "mode": mode, "host": Host.here()._asdict()} | found
+    return Report(device.name, mode, Host.here(), found)

@@ -4,8 +4,9 @@ import math
 import platform
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 from earmark.firmware_profiles.budgets import KINDS, limit
 from earmark.firmware_profiles.profile import Profile
@@ -25,6 +26,15 @@ class Host(NamedTuple):
             names = re.findall(r"model name\s*: (.*)", processors.read_text()) if processors.exists() else []
             model = names[0] if names else platform.processor()
         return cls(platform.system(), platform.machine(), model)
+
+
+@dataclass(frozen=True)
+class Judged:
+    verdict: Literal["pass", "fail", "unverified"]
+    measured: float
+    limit: float | None
+    unit: str
+    why: str
 
 
 def _doubts(profile: Profile, host: Host, backend: str | None) -> dict[str, str]:
@@ -48,16 +58,16 @@ def _doubts(profile: Profile, host: Host, backend: str | None) -> dict[str, str]
 
 def judged(
     profile: Profile, figures: Mapping[str, float], host: Host, backend: str | None, enrolment: bool
-) -> dict[str, dict[str, Any]]:
+) -> dict[str, Judged]:
     """`backend` is None where the profile's choice of it does not apply. What is over here fails anywhere."""
     doubts, budgets = _doubts(profile, host, backend), {}
     for name in (name for name in KINDS if name in figures):
         allowed = limit(profile, name, enrolment)
-        budgets[name] = {
-            "verdict": "fail" if figures[name] > allowed else "unverified" if name in doubts else "pass",
-            "measured": figures[name],
-            "limit": None if allowed == math.inf else allowed,
-            "unit": KINDS[name].unit,
-            "why": doubts.get(name, ""),
-        }
+        budgets[name] = Judged(
+            "fail" if figures[name] > allowed else "unverified" if name in doubts else "pass",
+            figures[name],
+            None if allowed == math.inf else allowed,
+            KINDS[name].unit,
+            doubts.get(name, ""),
+        )
     return budgets

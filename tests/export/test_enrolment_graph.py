@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pytest
 
@@ -11,7 +13,16 @@ from tests.support import AUDIO, assert_at, at_rate, espeak, heard, in_a_room, n
 onnx = pytest.importorskip("onnx")
 pytest.importorskip("onnxruntime")
 
+from earmark.export.backends import onnx_backend
 from earmark.export.backends.onnx_backend import enrolled
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _one_session_for_each_graph():
+    """Opening the graph takes as long as running it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(onnx_backend, "open_session", cache(onnx_backend.open_session))
+        yield
 
 
 @pytest.fixture(scope="module")

@@ -94,7 +94,7 @@ def test_only_evidence_passes_a_budget_and_any_machine_can_fail_it(name, host, b
     for figure, expected in ((1e-3, verdicts), (1e9, ["fail"] * 3)):
         figures = dict.fromkeys(("state", "memory", "cpu"), figure)
         budgets = judged(earmark.Profile.load(name), figures, host, backend, enrolment=False)
-        assert [budget["verdict"] for budget in budgets.values()] == expected
+        assert [budget.verdict for budget in budgets.values()] == expected
 
 
 @needs_portaudio
