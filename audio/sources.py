@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from earmark.audio.decoding import Samples, array_stream, decode_stream
 from earmark.device.errors import EarmarkError
-from earmark.device.formats.files import StrPath
+from earmark.device.formats.files import StrPath, reading
 from earmark.device.stages.features import SAMPLE_RATE
 
 Source = StrPath | NDArray[Any]
@@ -82,11 +82,8 @@ def whole(pieces: Iterable[Samples]) -> Samples:
 
 
 def digest(file: Path) -> bytes:
-    try:
-        with open(file, "rb") as opened:
-            return hashlib.file_digest(opened, "sha256").digest()
-    except OSError as error:
-        raise EarmarkError(f"{file}: cannot be read ({error.strerror}); check the path") from error
+    with reading(file) as opened:
+        return hashlib.file_digest(opened, "sha256").digest()
 
 
 def without_repeats(sources: Iterable[Source]) -> list[Source]:

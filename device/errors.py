@@ -1,10 +1,16 @@
 """The one exception that Earmark raises for input it cannot use."""
 
 import sys
+from collections.abc import Collection
 
 
 class EarmarkError(ValueError):
     """Bad input. The message is one line that names the file, the cause and the remedy."""
+
+
+def check_choice(what: str, given: object, choices: Collection[str]) -> None:
+    if given not in choices:
+        raise EarmarkError(f"there is no {what} {given!r}; choose from {', '.join(choices)}")
 
 
 def install_advice(extra: str) -> str:

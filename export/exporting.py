@@ -78,7 +78,7 @@ def _listening_part(form: str, pipeline: Pipeline, keywords: Sequence[Keyword], 
 def _built_in_bundle(keywords: Sequence[Keyword], output: StrPath, device: Profile, form: str, rate: int) -> Exported:
     pipeline = Pipeline(groups_of(keywords), rate, device.block_frames)
     part = _listening_part(form, pipeline, keywords, device)
-    vectors = reference.Reference.of(samples.TAKES, samples.SPEECH, keywords, False, rate)
+    vectors = reference.Reference.of(keywords, False, rate)
     checked = _write(output, form, pipeline, keywords, [part], vectors, device)
     return Exported(Bundle(output), checked, [])
 
@@ -132,7 +132,7 @@ def export_bundle(
     elif format == "onnx" and with_enrolment:
         logging.getLogger("earmark").warning("enroll.onnx is left out, as it needs the keywords' own base as --base")
 
-    vectors = reference.Reference.of(samples.TAKES, samples.SPEECH, [example], source is not None, sample_rate)
+    vectors = reference.Reference.of([example], source is not None, sample_rate)
     checked = _write(output, format, pipeline, shipped, parts, vectors, device)
     changed = [(old, new) for old, new in zip(before[: len(given) or 1], after, strict=False) if old is not new]
     costs = [(old.name, old.false_alarms_per_hour, new.false_alarms_per_hour) for old, new in changed]

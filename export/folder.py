@@ -8,7 +8,7 @@ from pathlib import Path
 
 from earmark.device.errors import EarmarkError
 from earmark.device.formats.bundle import MANIFEST, Bundle, recovered, set_aside
-from earmark.device.formats.files import StrPath, keep_permissions, replacing
+from earmark.device.formats.files import StrPath, keep_permissions, write_bytes
 from earmark.device.formats.locks import updating
 
 
@@ -40,8 +40,7 @@ def replacing_folder(path: StrPath, files: Mapping[str, bytes]) -> Iterator[Path
             keep_permissions(target, draft)
             for name, data in files.items():
                 (draft / name).parent.mkdir(exist_ok=True)
-                with replacing(draft / name, like=target / name) as file:
-                    file.write(data)
+                write_bytes(draft / name, data, like=target / name)
             yield draft
             if target.exists():
                 target.rename(earlier)

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from earmark.audio import samples
 from earmark.audio.decoding import at_rate, decode
 from earmark.audio.sources import audio_files
 from earmark.device.errors import EarmarkError
@@ -39,13 +40,13 @@ class Reference(NamedTuple):
     takes: Sequence[bytes]
 
     @classmethod
-    def of(cls, takes: Path, speech: Path, keywords: Sequence[Keyword], is_spoken: bool, sample_rate: int) -> Reference:
+    def of(cls, keywords: Sequence[Keyword], is_spoken: bool, sample_rate: int) -> Reference:
         def pcm(path: Path) -> bytes:
             return as_pcm(at_rate(decode(path), sample_rate))
 
         rate = DEFAULT_FALSE_ALARMS_PER_HOUR if is_spoken else ANY_PROPOSAL
         keywords = [replace(keyword, templates=keyword.templates[:1]) for keyword in keywords]
-        return cls(keywords, rate, pcm(speech), [pcm(path) for path in audio_files(takes)])
+        return cls(keywords, rate, pcm(samples.SPEECH), [pcm(path) for path in audio_files(samples.TAKES)])
 
     def heard(self, program: Program, candidates: bool, floor: float = 0) -> list[Detection]:
         spotter = StreamHost(program, false_alarms_per_hour=self.rate, candidates=candidates, skip_quiet=False)
@@ -55,7 +56,9 @@ class Reference(NamedTuple):
 
     def files(self, pipeline: Pipeline, with_takes: bool) -> dict[str, bytes]:
         found, rate = self.heard(_in_python(self.keywords, pipeline), candidates=False), pipeline.sample_rate
-        detections = [{key: asdict(one)[key] for key in ("keyword", "start", "end", "score", "votes")} for one in found]
+        detections = [
+            {key: getattr(one, key) for key in ("keyword", "start", "end", "score", "votes")} for one in found
+        ]
         files = {"reference/speech.wav": wav_bytes(self.speech, rate)}
         vectors = {"audio": "reference/speech.wav", "rate": self.rate, "detections": detections}
         if self.keywords[0].way.has_blobs:
@@ -119,7 +122,7 @@ def check(bundle: Bundle, keywords: Sequence[Keyword], pipeline: Pipeline, refer
     own = [Blobs(example.name, [bundle.read(BLOB)], BLOB) for example in examples]
     if bundle.format == "tables":
         model, stored = bundle.tables()
-        loaded = [Keyword.of_blobs(name, model, [(blobs[0], label)]) for name, blobs, label in own]
+        loaded = [one.unpacked(model) for one in own]
         programs = [_in_python(some, pipeline) for some in (loaded, stored) if some]
     else:
         run = partial(running, RUNS[bundle.format])

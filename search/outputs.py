@@ -9,7 +9,7 @@ from pathlib import Path
 from earmark.audio.decoding import Samples, decode_stream
 from earmark.audio.excerpts import excerpts
 from earmark.device.errors import EarmarkError
-from earmark.device.formats.files import file_stem, replacing, wav_bytes
+from earmark.device.formats.files import file_stem, wav_bytes, write_bytes
 from earmark.device.host.chunks import as_pcm
 from earmark.device.stages.features import SAMPLE_RATE
 from earmark.evaluate.reports import page
@@ -81,13 +81,11 @@ def write_outputs(
         Path(clips).mkdir(parents=True, exist_ok=True)
         for earlier in _earlier_clips(Path(clips), queries):
             earlier.unlink()
-        with replacing(Path(clips, _NOTE)) as file:
-            file.write(os.fsencode(_title(queries)))
+        write_bytes(Path(clips, _NOTE), os.fsencode(_title(queries)))
     for number, samples in _clips(wanted, on_fault):
         if clips:
             name = f"{number + 1:04}-{file_stem(Path(hits[number].file).stem)}-{hits[number].start:.2f}s.wav"
-            with replacing(Path(clips, name)) as file:
-                file.write(wav_bytes(as_pcm(samples), SAMPLE_RATE))
+            write_bytes(Path(clips, name), wav_bytes(as_pcm(samples), SAMPLE_RATE))
         if report and number < MAX_PLAYERS:
             players[number] = page.audio_clip(samples)
     if report:

@@ -8,7 +8,6 @@ from earmark.device.stages.features import HOP_SAMPLES, SAMPLE_RATE, framed
 from earmark.device.stages.mfcc import FRAMING, mfccs
 from earmark.device.stages.ops import NUMPY, Array
 
-FRAME_FEATURES, FEATURES = 34, 68
 ENERGY = 1
 WINDOWS_S = (0.125, 0.25, 0.5)
 ENTROPY_PARTS, ROLL_OFF_SHARE = 10, 0.9

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from earmark.audio.sources import Source, Sources, audio_files, digest, each_source, streams
 from earmark.device.arguments import checked
-from earmark.device.errors import EarmarkError
+from earmark.device.errors import EarmarkError, check_choice
 from earmark.device.formats.files import StrPath
 from earmark.device.formats.keyword import Keyword
 from earmark.device.host.assembly import loaded
@@ -102,7 +102,7 @@ class _Audio:
 def _in_room(keyword: Keyword, room: list[Source], rate: int) -> Keyword:
     """Its fit to the room is made again, unless that rested on more audio than was kept."""
     refitted = calibrate(keyword, room, sample_rate=rate) if room else keyword
-    return keyword if keyword.room and refitted.room and keyword.room.hours > 1.01 * refitted.room.hours else refitted
+    return keyword if keyword.room and keyword.room.rests_on_more_than(refitted.room) else refitted
 
 
 def _advise(improvement: Improvement) -> None:
@@ -171,9 +171,8 @@ def improved(
     sample_rate: int,
     progress: Progress,
 ) -> Improvement:
-    for what, chosen, choices in (("method", method, METHODS), ("vote", vote, VOTES)):
-        if chosen not in choices:
-            raise EarmarkError(f"there is no {what} {chosen!r}; choose from {', '.join(choices)}")
+    check_choice("method", method, METHODS)
+    check_choice("vote", vote, VOTES)
     held_out = each_source(held_out)
     known = [
         *(take for own in material.voices.values() for take in own),

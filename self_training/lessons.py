@@ -132,10 +132,8 @@ class Learner:
             yield Lesson(found, corrections)
 
     def learnt(self, voice: Voice, lesson: Lesson, without_take: int = -1) -> Learnt:
-        present, unwanted = (
-            np.arange(len(voice.takes)) != without_take,
-            joined(self._negatives + voice.rivals + lesson.corrections),
-        )
+        present = np.arange(len(voice.takes)) != without_take
+        unwanted = joined(self._negatives + voice.rivals + lesson.corrections)
         return learn(self.network, self._base, voice.words, present, unwanted, self.keyword.members, lesson.found)
 
     def relearnt(self, lessons: Sequence[Lesson]) -> Keyword:

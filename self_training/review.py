@@ -10,7 +10,7 @@ from typing import Any
 from earmark.audio.decoding import PIECE_S, decode_stream
 from earmark.audio.sources import files_under, whole, within
 from earmark.device.errors import EarmarkError
-from earmark.device.formats.files import StrPath, file_stem, read_bytes, replacing, wav_bytes
+from earmark.device.formats.files import StrPath, file_stem, read_bytes, wav_bytes, write_bytes
 from earmark.device.stages.features import SAMPLE_RATE
 from earmark.self_training.clips import Judgement, Labelled, cut_whole
 
@@ -53,10 +53,8 @@ class Review:
         text = read_bytes(path, MAX_LEDGER_BYTES)
         try:
             ledger = json.loads(text)
-            name, clips = (
-                ledger["keyword"],
-                [one | {"fingerprints": one["fingerprints"].strip()} for one in ledger["clips"]],
-            )
+            name = ledger["keyword"]
+            clips = [one | {"fingerprints": one["fingerprints"].strip()} for one in ledger["clips"]]
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise EarmarkError(
                 f"{path}: is damaged; delete it. Moved clips will still count, but deleted ones may come back"
@@ -92,8 +90,9 @@ class Review:
                     self._write(Labelled(clip, label))
                     room[label] -= 1
         finally:
-            with replacing(self.folder / LEDGER) as file:
-                file.write(json.dumps({"keyword": self._name, "clips": self._offered}, indent=1).encode())
+            write_bytes(
+                self.folder / LEDGER, json.dumps({"keyword": self._name, "clips": self._offered}, indent=1).encode()
+            )
         self.clips = self._clips()
         return len(self._offered) - earlier
 
@@ -102,13 +101,8 @@ class Review:
         stem = f"{_prefix(label)}{file_stem(Path(clip.source).stem)}-at-{clip.start_s:.1f}s"
         # A name is free in all the folders, so that moving one clip never replaces another.
         names = (f"{stem}-{number}.wav" for number in count(1))
-        path = (
-            self.folder
-            / label
-            / next(n for n in names if not any((self.folder / own / n).exists() for own in Judgement))
-        )
-        with replacing(path) as file:
-            file.write(wav_bytes(clip.pcm, SAMPLE_RATE))
+        name = next(n for n in names if not any((self.folder / own / n).exists() for own in Judgement))
+        write_bytes(self.folder / label / name, wav_bytes(clip.pcm, SAMPLE_RATE))
         place = {"file": clip.source, "start": round(clip.start_s, 2), "end": round(clip.end_s, 2)}
         marks = " ".join(clip.fingerprints)
-        self._offered.append({"clip": path.name, "model_label": label, **place, "fingerprints": marks})
+        self._offered.append({"clip": name, "model_label": label, **place, "fingerprints": marks})

@@ -69,5 +69,4 @@ def loadout_of(keywords: Keywords) -> Loadout:
         packed = [Blobs(keyword.name, keyword.blobs(), keyword.name) for keyword in found]
         return Loadout(bundle, [], bundle.blobs() + packed + extra, storage)
     model, own = bundle.tables()
-    unpacked = [Keyword.of_blobs(name, model, [(blobs[0], label)]) for name, blobs, label in extra]
-    return Loadout(bundle, own + found + unpacked, [], storage)
+    return Loadout(bundle, own + found + [one.unpacked(model) for one in extra], [], storage)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol, cast
 
 from earmark.audio.decoding import Samples
-from earmark.device.errors import EarmarkError
+from earmark.device.errors import check_choice
 from earmark.device.formats.files import Paths, StrPath
 from earmark.device.formats.keyword import Keyword
 from earmark.device.methods.registry import DEFAULT_METHOD, METHODS
@@ -46,6 +46,5 @@ class Training(Protocol):
 
 def training_of(method: str | None) -> Training:
     """It is loaded only now, as a method may need libraries that the others do not."""
-    if (name := method or DEFAULT_METHOD) not in METHODS:
-        raise EarmarkError(f"there is no method {method!r}; choose from {', '.join(METHODS)}")
+    check_choice("method", name := method or DEFAULT_METHOD, METHODS)
     return cast(Training, import_module(f"earmark.trainer.{name}.method"))

@@ -35,6 +35,9 @@ class Blobs(NamedTuple):
     blobs: Sequence[bytes]
     label: object
 
+    def unpacked(self, model: Model) -> Keyword:
+        return Keyword.of_blobs(self.name, model, [(blob, self.label) for blob in self.blobs])
+
 
 def set_aside(folder: StrPath) -> Path:
     """Where `export` keeps the earlier bundle for the moment that the new one takes to move in."""

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from earmark.device.errors import EarmarkError
-from earmark.device.formats.files import StrPath, replacing
+from earmark.device.formats.files import StrPath, reading, replacing
 from earmark.device.formats.int8 import Int8
 from earmark.device.stages.ops import Array
 
@@ -109,15 +109,12 @@ class Container:
         return DamagedFileError(f"{path}: the {self.kind} is damaged ({cause}); copy it again, or {self.remedy}")
 
     def _verified(self, path: StrPath) -> tuple[memoryview, int]:
-        try:
-            with open(path, "rb") as file:
-                prefix = file.read(_PREFIX.size)
-                if not prefix.startswith(self.magic):
-                    cause = "not an Earmark" if prefix else "empty, so not a"
-                    raise EarmarkError(f"{path}: {cause} {self.kind}; {self.remedy}")
-                data = prefix + file.read(min(os.fstat(file.fileno()).st_size or MAX_BYTES, MAX_BYTES))
-        except OSError as error:
-            raise EarmarkError(f"{path}: cannot be read ({error.strerror}); check the path") from error
+        with reading(path) as file:
+            prefix = file.read(_PREFIX.size)
+            if not prefix.startswith(self.magic):
+                cause = "not an Earmark" if prefix else "empty, so not a"
+                raise EarmarkError(f"{path}: {cause} {self.kind}; {self.remedy}")
+            data = prefix + file.read(min(os.fstat(file.fileno()).st_size or MAX_BYTES, MAX_BYTES))
         if len(data) < _PREFIX.size + _CHECKSUM.size:
             raise self._damaged(path, "cut short")
         _, version, header_bytes = _PREFIX.unpack_from(data)

@@ -51,18 +51,29 @@ def replacing(path: StrPath, like: StrPath | None = None) -> Iterator[BinaryIO]:
             draft.unlink()
 
 
+def write_bytes(path: StrPath, data: bytes, like: StrPath | None = None) -> None:
+    with replacing(path, like) as file:
+        file.write(data)
+
+
 def file_stem(name: str) -> str:
     """A keyword's name as a file's: letters, digits and marks of any script, joined by hyphens."""
     kept = "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in unicodedata.normalize("NFC", name))
     return "-".join(kept.split()).encode()[:120].decode(errors="ignore") or "keyword"
 
 
-def read_bytes(path: StrPath, limit: int) -> bytes:
+@contextmanager
+def reading(path: StrPath) -> Iterator[io.BufferedReader]:
     try:
         with open(path, "rb") as file:
-            data = file.read(limit + 1)
+            yield file
     except OSError as error:
         raise EarmarkError(f"{path}: cannot be read ({error.strerror}); check the path") from error
+
+
+def read_bytes(path: StrPath, limit: int) -> bytes:
+    with reading(path) as file:
+        data = file.read(limit + 1)
     if len(data) > limit:
         raise EarmarkError(f"{path}: is larger than {limit:,} bytes, so is some other kind of file; check the path")
     return data

@@ -36,6 +36,10 @@ class Room(NamedTuple):
     shift: float
     """log10 of how many times the base's false alarms it gave. It is already taken off the templates' scores."""
 
+    def rests_on_more_than(self, refit: Room | None) -> bool:
+        """Whether some of its audio was not kept, so that a fit to what was kept would know less."""
+        return self.hours > 1.01 * (refit.hours if refit else 0)
+
 
 def check_name(name: str) -> None:
     """Any text will do, so long as it fits on one line of output."""

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from earmark.device.errors import EarmarkError
-from earmark.device.formats.files import StrPath, file_stem, replacing, wav_bytes
+from earmark.device.formats.files import StrPath, file_stem, wav_bytes, write_bytes
 from earmark.device.host.stream import Detection
 
 RING_S = 14
@@ -62,6 +62,5 @@ class ClipFolder:
                 (self._folder / name).unlink(missing_ok=True)
                 excess -= size
         path = self._folder / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{file_stem(keyword)}.wav"
-        with replacing(path) as file:
-            file.write(wav)
+        write_bytes(path, wav)
         return path

@@ -9,7 +9,7 @@ from itertools import cycle
 from numpy.typing import ArrayLike
 
 from earmark.audio.decoding import Samples
-from earmark.device.formats.files import StrPath, check_output, replacing, wav_bytes
+from earmark.device.formats.files import StrPath, check_output, wav_bytes, write_bytes
 from earmark.device.host.chunks import as_pcm
 from earmark.device.stages.features import SAMPLE_RATE
 
@@ -98,6 +98,5 @@ def write_page(path: StrPath, title: str, *parts: str) -> None:
         tag("style", Html(_STYLE)),
     )
     page = tag("html", head, tag("body", tag("h1", title), *parts), lang="en")
-    with replacing(path) as file:
-        # A file's name need not be valid Unicode.
-        file.write(_MAGIC + page.encode(errors="replace"))
+    # A file's name need not be valid Unicode.
+    write_bytes(path, _MAGIC + page.encode(errors="replace"))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from importlib.util import find_spec
 
-from earmark.device.errors import EarmarkError, install_advice
+from earmark.device.errors import EarmarkError, check_choice, install_advice
 from earmark.device.host.backend import BACKENDS, Backend, Machine, NumpyMachine, Stages
 from earmark.device.stages.values import Values
 from earmark.export.graphs.graph import Graph
@@ -21,8 +21,8 @@ def installed() -> list[str]:
 
 def choose(wanted: Sequence[str]) -> str:
     """The first that is installed."""
-    if unknown := [name for name in wanted if name not in BACKENDS]:
-        raise EarmarkError(f"there is no back end {unknown[0]!r}; choose from {', '.join(BACKENDS)}")
+    for name in wanted:
+        check_choice("back end", name, BACKENDS)
     if not (ready := [name for name in wanted if name in installed()]):
         raise EarmarkError(f"the {wanted[0]} back end is not installed; {install_advice(_EXTRAS[wanted[0]])}")
     return ready[0]

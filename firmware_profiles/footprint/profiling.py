@@ -16,7 +16,7 @@ from earmark.audio import samples
 from earmark.audio.decoding import at_rate, decode
 from earmark.audio.sources import audio_files
 from earmark.device.arguments import checked
-from earmark.device.errors import EarmarkError
+from earmark.device.errors import EarmarkError, check_choice
 from earmark.device.formats.bundle import ENROLL
 from earmark.device.formats.files import Paths, StrPath
 from earmark.device.formats.keyword import Keyword
@@ -249,8 +249,7 @@ def measure_footprint(
 def report_on(
     keywords: Paths, profile: Profile | StrPath, mode: str, backend: str | None, clients: int | None
 ) -> Report:
-    if mode not in MODES:
-        raise EarmarkError(f"there is no mode {mode!r}; choose from {', '.join(MODES)}")
+    check_choice("mode", mode, MODES)
     if clients is not None and mode != "serve":
         raise EarmarkError(f"the {mode} mode has no clients; add --mode serve, or leave out --clients")
     if sys.platform == "win32":

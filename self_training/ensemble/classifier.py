@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from earmark.device.errors import EarmarkError
-from earmark.device.formats.files import StrPath, replacing
+from earmark.device.formats.files import StrPath, write_bytes
 from earmark.device.stages.ops import Array
 
 OPSETS, IR_VERSION, PRODUCER = {"": 17, "ai.onnx.ml": 3}, 8, "earmark improve"
@@ -41,5 +41,4 @@ class SegmentClassifier(NamedTuple):
         (found,) = session.run(["probabilities"], {"features": self.examples})
         if not (gap := np.abs(found - self.boosting.predict_proba(self.examples)).max()) <= TOLERANCE:
             raise EarmarkError(f"{path}: not written, as it differs from scikit-learn by {gap:.2g}; upgrade skl2onnx")
-        with replacing(path) as file:
-            file.write(data)
+        write_bytes(path, data)

@@ -13,7 +13,7 @@ from typing import Any
 from earmark.audio.sources import Source, digest, files_under, without_repeats
 from earmark.device.errors import EarmarkError
 from earmark.device.formats.container import DamagedFileError
-from earmark.device.formats.files import StrPath, check_output, file_stem, replacing
+from earmark.device.formats.files import StrPath, check_output, file_stem, replacing, write_bytes
 from earmark.device.formats.keyword import KEYWORD_FILE, Keyword
 from earmark.device.formats.locks import updating
 from earmark.trainer.enrol.material import (
@@ -149,6 +149,5 @@ class KeywordFolder:
         text = replace(settings, base=None).given() | {"copies": copies}
         if copies or settings.given() or stored.given() or ours:
             self.path.mkdir(exist_ok=True)
-            with replacing(self.path / SETTINGS_FILE) as opened:
-                opened.write(json.dumps(text, indent=1).encode())
+            write_bytes(self.path / SETTINGS_FILE, json.dumps(text, indent=1).encode())
         return len(set(files_under(self.path)) - before)

@@ -99,11 +99,9 @@ def gather(takes: Voices, negatives: Sources = (), room: Sources = (), sentences
         # `hey-lamp/*` names `room` among the takes. But the keyword may itself be "room".
         home = 0 if all(map(_is_kept, sources)) else None
         for number, source in enumerate(sources):
-            if not isinstance(source, str | os.PathLike):
-                material.voices.setdefault("", []).append(source)
-            elif os.path.isdir(source):
+            if isinstance(source, str | os.PathLike) and os.path.isdir(source):
                 material.add_folder(Path(source), _is_kept(source) and number != home)
-            elif Path(source).name in (SETTINGS_FILE, BASE_FILE_NAME):
+            elif isinstance(source, str | os.PathLike) and Path(source).name in (SETTINGS_FILE, BASE_FILE_NAME):
                 material.settings = material.settings.over(read_settings(Path(source).parent)[0])
             else:
                 material.voices.setdefault("", []).append(source)

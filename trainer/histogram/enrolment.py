@@ -80,10 +80,8 @@ class HistogramEnroller:
             yield Take(len(take.word) * HOP_SAMPLES / SAMPLE_RATE, round(consistency, 3), True, 0, take.take.label)
 
     def keyword(self, name: str, material: Material) -> Keyword:
-        takes, rivals = (
-            self._takes(material.voices),
-            [one for own in material.rivals.values() for one in self._takes(own)],
-        )
+        takes = self._takes(material.voices)
+        rivals = [one for own in material.rivals.values() for one in self._takes(own)]
         random, base, bank = np.random.default_rng(0), self._base, self._base.bank.sentences()
         positives = _some(random, list(self._positives(material.sentences)), MAX_SENTENCES)
         holds = [-1] * len(positives) or [number % len(takes) for number in range(max(BUILT_SENTENCES, len(takes)))]

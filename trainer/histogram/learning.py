@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.device.errors import EarmarkError
+from earmark.device.errors import EarmarkError, check_choice
 from earmark.device.formats.int8 import Int8, dequantize
 from earmark.device.methods.histogram.classifier import MAX_MEMBERS, MAX_PARTS, MAX_WINDOW_HOPS, Classifier, Layout
 from earmark.device.methods.histogram.kernels import KERNELS
@@ -36,8 +36,7 @@ class HistogramSettings:
     """L1 and L2, if they are not to be validated."""
 
     def __post_init__(self) -> None:
-        if self.kernel not in KERNELS:
-            raise EarmarkError(f"there is no kernel {self.kernel!r}; choose from {', '.join(KERNELS)}")
+        check_choice("kernel", self.kernel, KERNELS)
         if self.parts not in range(1, MAX_PARTS + 1):
             raise EarmarkError(f"a word cannot have {self.parts} parts; give 1 to {MAX_PARTS}")
 

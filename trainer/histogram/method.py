@@ -62,10 +62,8 @@ class _ByWordBags:
     def __call__(self, samples: Samples) -> Scores:
         if not (span := word_span(FrontEnd(), samples)):
             return {}
-        words, scores = (
-            {model.id: (hear(model, samples).between(*span), model.components) for model in self._models},
-            dict[str, tuple[float, bool]](),
-        )
+        words = {model.id: (hear(model, samples).between(*span), model.components) for model in self._models}
+        scores: Scores = {}
         for keyword, stage in zip(self._keywords, self._stages, strict=True):
             median = float(np.median(stage.of_word(*words[keyword.model.id])))
             scores[keyword.name] = max(scores.get(keyword.name, (-math.inf, False)), (median, median > 0))

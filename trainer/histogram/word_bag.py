@@ -54,10 +54,8 @@ class WordPool:
         folds = [
             (held, self._draw(random, np.setdiff1d(takes, held))) for held in np.array_split(takes, FOLDS) if len(held)
         ]
-        grams, others = (
-            {unit * gamma: among.similarity(unit * gamma) for gamma in GAMMAS},
-            np.arange(self.takes, len(among.shared)),
-        )
+        grams = {unit * gamma: among.similarity(unit * gamma) for gamma in GAMMAS}
+        others = np.arange(self.takes, len(among.shared))
 
         def loss(tuning: Tuning) -> float:
             total = 0.0

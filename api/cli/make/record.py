@@ -12,7 +12,7 @@ from earmark.cli.make.saving import save, settled
 from earmark.cli.options import BASE_HELP, DEVICE_HELP, add_channel_option, positive
 from earmark.cli.printing import print_detection
 from earmark.device.errors import EarmarkError
-from earmark.device.formats.files import file_stem, replacing, wav_bytes
+from earmark.device.formats.files import file_stem, wav_bytes, write_bytes
 from earmark.device.formats.keyword import MAX_TEMPLATES, Keyword, check_name
 from earmark.device.host.chunks import as_pcm
 from earmark.device.host.microphone import Device, microphone_format, microphone_samples
@@ -78,8 +78,7 @@ def _record(name: str, count: int, folder: Path, device: Device) -> list[Path]:
         for number in range(1, count + 1):
             take = _good_take(endpointer, f'Take {number} of {count}: say "{name}".')
             paths.append(new_path(folder, "take", ".wav"))
-            with replacing(paths[-1]) as file:
-                file.write(wav_bytes(as_pcm(take), SAMPLE_RATE))
+            write_bytes(paths[-1], wav_bytes(as_pcm(take), SAMPLE_RATE))
             _say(f"  Kept {paths[-1]}.")
     return paths
 

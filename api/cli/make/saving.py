@@ -25,7 +25,7 @@ def settled(
 def _with_earlier_room(made: Enrolled, earlier: Keyword | None) -> Keyword:
     """A correction whose audio was not kept holds only for the same word on the same base, and must not deafen it."""
     keyword, takes = made
-    if not (earlier and earlier.room and earlier.room.hours > 1.01 * (keyword.room.hours if keyword.room else 0)):
+    if not (earlier and earlier.room and earlier.room.rests_on_more_than(keyword.room)):
         return keyword
     corrected, heard = keyword.in_room(earlier.room), fires_on(keyword, takes)
     if earlier.model.id == keyword.model.id and all(fires_on(one, takes)[heard].all() for one in (earlier, corrected)):

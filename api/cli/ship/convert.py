@@ -6,7 +6,7 @@ from pathlib import Path
 
 from earmark.device.errors import EarmarkError
 from earmark.device.formats.blob_files import MAGIC, SUFFIX
-from earmark.device.formats.files import check_output, replacing
+from earmark.device.formats.files import check_output, write_bytes
 from earmark.device.formats.keyword import Keyword
 from earmark.device.methods.aligned.method import is_same_word
 from earmark.export.exporting import from_blobs, to_blobs
@@ -37,7 +37,6 @@ def run(args: Namespace) -> int:
     for path in paths:
         check_output(path, MAGIC, partial(is_same_word, keyword))
     for path, data in zip(paths, blobs, strict=True):
-        with replacing(path) as file:
-            file.write(data)
+        write_bytes(path, data)
         print(f"Wrote {path}.")
     return 0
