@@ -19,7 +19,9 @@ settings.load_profile("quick")
 LONGEST_FILES = (
     *("test_browser.py", "test_base_training.py", "test_enrolment.py", "test_bundles.py", "test_enrolment_graph.py"),
     *("test_improve.py", "test_households.py", "test_serve.py", "test_profiles.py", "test_spotting.py"),
+    *("test_cli.py", "test_spotter.py", "test_damage.py", "test_real_speech.py", "test_in_the_field.py"),
 )
+LEARNS_TWICE = "test_files_and_arrays_give_the_same_keyword"
 
 
 def pytest_xdist_auto_num_workers():
@@ -42,9 +44,13 @@ def _learning_once(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _the_trainers_own_tests_learn_afresh(request, monkeypatch):
-    if request.path.is_relative_to(ROOT / "tests/trainer"):
-        monkeypatch.delenv(FOLDER_VARIABLE)
+def _learning_afresh(request):
+    """Where a test of the trainer may change how it learns, or shows that learning twice gives the same."""
+    needs_it = "monkeypatch" in request.fixturenames or request.node.name == LEARNS_TWICE
+    with pytest.MonkeyPatch.context() as patch:
+        if needs_it and request.path.is_relative_to(ROOT / "tests/trainer"):
+            patch.delenv(FOLDER_VARIABLE)
+        yield
 
 
 @pytest.fixture(scope="session")

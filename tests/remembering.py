@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 from earmark.device.formats.files import replacing
 from earmark.device.stages.ops import NUMPY
+from earmark.self_training import lessons
 from earmark.trainer.aligned import enroller
 from earmark.trainer.aligned.learning import learn
 
@@ -40,4 +41,4 @@ def _learn_once(*args, **kwargs):
 
 
 def remember_learning():
-    enroller.learn = _learn_once
+    enroller.learn = lessons.learn = _learn_once

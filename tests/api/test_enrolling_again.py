@@ -8,6 +8,7 @@ import pytest
 import earmark
 from earmark.cli import main
 from earmark.device.formats.int8 import Int8
+from tests.remembering import FOLDER_VARIABLE
 from tests.support import AUDIO, TAKES, assert_at, assert_refused, heard, run, spoken
 
 
@@ -33,7 +34,7 @@ def test_one_of_a_set_remembers_its_rivals_even_when_they_are_gone(speech, tmp_p
     assert earmark.Keyword.load("set/garden.kws").negatives == 6
 
 
-def test_the_takes_the_base_and_the_options_are_kept_until_they_are_changed(base, tmp_path):
+def test_the_takes_the_base_and_the_options_are_kept_until_they_are_changed(base, tmp_path, monkeypatch):
     weight = base.model.mixture.weight
     mixture = base.model.mixture._replace(weight=Int8(weight.values, weight.scale * 1.01))
     (own := replace(base, model=replace(base.model, mixture=mixture))).save("own.base")
@@ -42,7 +43,10 @@ def test_the_takes_the_base_and_the_options_are_kept_until_they_are_changed(base
     shutil.rmtree("takes")
     for name in ("own.base", "word.kws"):
         (tmp_path / name).unlink()
-    enroll("word")
+    with monkeypatch.context() as afresh:
+        # A remembered result would be the same bytes even if learning could not be repeated.
+        afresh.delenv(FOLDER_VARIABLE)
+        enroll("word")
     assert (tmp_path / "word.kws").read_bytes() == first
     assert earmark.Keyword.load("word.kws").model.id == own.model.id
     for _ in range(2):
