@@ -24,7 +24,7 @@ _FREE: dict[str, Any] = dict.fromkeys(
 )
 
 
-def _rigid(ops: Ops, template: Array, length_frames: Array, frames_at: object, newest: Array) -> Array:
+def _rigid(ops: Ops, template: Array, length_frames: Array, frames_at: object, newest: Array, *_: bool) -> Array:
     ago = ops.round(np.linspace(1, 0, alignment.ROWS, dtype=np.float32) * length_frames)
     return newest[:, None] - response.PEAK_AFTER_FRAMES - ops.astype(ago, np.int64)
 

@@ -38,7 +38,7 @@ def _word(take: Array) -> Array:
     power = _hop_powers(take)
     loud = np.flatnonzero(power > power.max() / 1000)
     run = next(run for run in np.split(loud, np.flatnonzero(np.diff(loud) > 35) + 1) if power.argmax() in run)
-    word = take[max(run[0] - 2, 0) * HOP_SAMPLES : (run[-1] + 3) * HOP_SAMPLES]
+    word = take[max(int(run[0]) - 2, 0) * HOP_SAMPLES : (int(run[-1]) + 3) * HOP_SAMPLES]
     return word * (0.3 / np.abs(word).max())
 
 

@@ -3,11 +3,12 @@
 from dataclasses import fields
 from typing import Any
 
+from earmark.device.encoders.clarity import ClarityShape
 from earmark.device.encoders.convolutional import ConvolutionalShape
 from earmark.device.encoders.network import EncoderShape
 from earmark.device.encoders.separable import SeparableShape
 
-KINDS: tuple[type[EncoderShape], ...] = (ConvolutionalShape, SeparableShape)
+KINDS: tuple[type[EncoderShape], ...] = (ConvolutionalShape, SeparableShape, ClarityShape)
 
 
 def stored_shape(stored: dict[str, Any]) -> EncoderShape:

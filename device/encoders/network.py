@@ -25,6 +25,7 @@ class EncoderShape(ABC):
     """A kind of encoder is a subclass. Its fields are stored, and tell it from the other kinds."""
 
     format_version: ClassVar[int]
+    tells_clarity: ClassVar[bool] = False
     stacked: int
     """Log-mel frames that the first layer sees at once."""
     channels: int

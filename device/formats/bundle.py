@@ -23,7 +23,7 @@ from earmark.device.methods.registry import METHODS, method_name, stored_model
 from earmark.device.stages.values import Port, Values
 
 MANIFEST, TABLES, LAYOUT, ENROLL = "manifest.json", "tables.bin", "layout.json", "enroll.onnx"
-VERSION = 3
+VERSION = 4
 """Version 2 is for the histogram method, whose keywords are built in; 3 is for the tables of a separable encoder."""
 FORMATS = ("onnx", "tflite", "tables")
 

@@ -16,7 +16,7 @@ from earmark.device.formats.files import StrPath, reading, replacing
 from earmark.device.formats.int8 import Int8
 from earmark.device.stages.ops import Array
 
-VERSION = 3
+VERSION = 4
 """The newest. A file is written as the oldest version that can hold it, so that earlier releases open what they can."""
 MAX_BYTES = 256 << 20
 _PREFIX = struct.Struct("<8sII")

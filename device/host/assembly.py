@@ -34,10 +34,14 @@ class Program(NamedTuple):
     hurries: bool = False
 
 
+def keyword_files(folder: StrPath) -> list[Path]:
+    return sorted(Path(folder).glob("[!.]*.kws"))
+
+
 def _in_folder(given: Keyword | StrPath) -> list[Keyword | StrPath]:
     if isinstance(given, Keyword) or not os.path.isdir(given) or os.path.exists(Path(given, "manifest.json")):
         return [given]
-    return [*sorted(Path(given).glob("[!.]*.kws"))] or [given]
+    return [*keyword_files(given)] or [given]
 
 
 def listed(keywords: Keywords) -> list[Keyword | StrPath]:

@@ -88,3 +88,19 @@ def test_damaged_settings_are_named(tmp_path):
     (tmp_path / "word").mkdir()
     (tmp_path / "word/earmark.json").write_text('{"in_sentences": "yes"}')
     assert_refused(run("enroll", "word", TAKES), "earmark.json", "in_sentences")
+
+
+def test_a_folder_of_keywords_moves_to_the_bundled_base_past_one_without_takes(base, speech, tmp_path):
+    stored = AUDIO.parent / "stored"
+    for name in ("a-bare", "kept"):
+        shutil.copy(stored / "format-3.kws", f"{name}.kws")
+    shutil.copytree(TAKES, "kept")
+    done = run("enroll", "--again", tmp_path)
+    assert done.returncode == 1
+    assert "a-bare.kws is left as it was: its takes were not kept" in done.stderr
+    assert (tmp_path / "a-bare.kws").read_bytes() == (stored / "format-3.kws").read_bytes()
+    earlier, again = earmark.Keyword.load("a-bare.kws"), earmark.Keyword.load("kept.kws")
+    assert again.name == earlier.name
+    assert again.model.id == base.model.id != earlier.model.id
+    assert_at(heard(earmark.Spotter(again), speech), spoken("Hey lantern."))
+    assert_refused(run("enroll", "--again", "kept"), "holds .kws files")

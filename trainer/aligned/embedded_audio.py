@@ -81,8 +81,8 @@ class EmbeddedAudio:
 
     def paths(self, template: Array, length_frames: Array, peaks: Array) -> Array:
         """[batch, rows]: the positions that match the template's rows, for candidates with these peaks."""
-        newest = peaks + response.PEAK_AFTER_FRAMES
-        return self._each(lambda own: align(self._ops, template, length_frames, self.at, own), newest)
+        newest, skips = peaks + response.PEAK_AFTER_FRAMES, self._network.is_guarded
+        return self._each(lambda own: align(self._ops, template, length_frames, self.at, own, skips), newest)
 
     def aligned(self, template: Array, length_frames: Array, peaks: Array) -> Array:
         return self.at(self.paths(template, length_frames, peaks))

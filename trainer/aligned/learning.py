@@ -7,6 +7,7 @@ import numpy as np
 
 from earmark.device.encoders.network import Layer
 from earmark.device.formats.int8 import UNIT_STEP, Int8, dequantize, quantize
+from earmark.device.methods.aligned import guard
 from earmark.device.methods.aligned.alignment import HISTORY_FRAMES, ROWS
 from earmark.device.methods.aligned.model import Network
 from earmark.device.methods.aligned.response import part_shares
@@ -17,12 +18,12 @@ from earmark.device.stages.scores import DEFAULT_SCORE, rate_scores
 from earmark.trainer.aligned.bagging import Negatives, train_bag
 from earmark.trainer.aligned.embedded_audio import EmbeddedAudio
 from earmark.trainer.aligned.proposer import Proposer, proposal_count, train_proposer
-from earmark.trainer.aligned.screening import NO_SUSPECTS, Suspects, Unwanted, screened
+from earmark.trainer.aligned.screening import NO_SUSPECTS, Suspects, Unwanted, aligned_frames, screened
 from earmark.trainer.aligned.voice import copies
 from earmark.trainer.aligned.voice.agreement import Agreement, is_deaf
 from earmark.trainer.aligned.voice.consensus import Consensus, average, consensus, retrimmed
 from earmark.trainer.base.base_file import Base
-from earmark.trainer.enrol.calibration import calibrate
+from earmark.trainer.enrol.calibration import Tail, calibrate
 
 DECOYS = 48
 BANK_NEGATIVES, USER_NEGATIVES = 800, 96
@@ -31,7 +32,7 @@ PHRASE_FRAMES, PHRASE_DECOY_COST = (42, 54), 0.009
 """Part of a phrase is a word that people say. Part of a short word is not, and is much like the word in noise."""
 UNFINISHED_SHARES, UNFINISHED_COST = (0.25, 0.45), 0.0024
 """Without these as negatives, a proposal that comes before the last syllable can fire early."""
-VOTE_TRIALS_PER_HOUR = 1e12
+VOTE_TAIL = Tail(trials_per_hour=1e12, usual_slope=1.5, usual_share=0.6, joining_ranks=tuple(range(4, 21)))
 """The vote's rarest false alarms are near words, so its tail is nearly as long as an exponential's."""
 MATCH_WEIGHT = 1.0
 """Each member's margin has the plain match to the template added, which carries over to other voices better."""
@@ -160,8 +161,21 @@ def train_vote(ops: Ops, examples: Examples) -> Layer:
     return Layer(ops.concat((members.weight[:aligned] + match, members.weight[aligned:])), members.bias)
 
 
-def _margins(ops: Ops, weights: Int8, bias: Array, features: Array) -> Array:
-    return ops.linear(ops.astype(features, np.float32), dequantize(ops, weights) * UNIT_STEP, bias)
+def _margins(ops: Ops, template: AlignedTemplate, features: Array) -> Array:
+    weights = dequantize(ops, template.member_weights) * UNIT_STEP
+    margins = ops.linear(ops.astype(features, np.float32), weights, template.member_bias)
+    if template.ending is None:
+        return margins
+    frames = dequantize(ops, template.frames)
+    return margins - guard.penalty(ops, aligned_frames(ops, features, frames.shape[1]), frames, template.ending)
+
+
+def _ending(ops: Ops, examples: Examples) -> Array:
+    frames, takes, originals = dequantize(ops, examples.frames), examples.takes, examples.originals
+    used = ops.astype(takes.agreement.used, np.float32)[:, None]
+    own = ops.sum(originals.embedded.aligned(frames, takes.length_frames, originals.ends) * frames, 2)
+    copied = ops.sum(aligned_frames(ops, examples.positives, frames.shape[1]) * frames, 2)
+    return guard.ending_table(ops, ops.sum(own * used, 0) / ops.sum(used, 0), copied, takes.word_rows[1:])
 
 
 def proposer_of(ops: Ops, template: AlignedTemplate) -> Proposer:
@@ -169,7 +183,7 @@ def proposer_of(ops: Ops, template: AlignedTemplate) -> Proposer:
 
 
 def median_margins(ops: Ops, template: AlignedTemplate, features: Array) -> Array:
-    return median(ops, _margins(ops, template.member_weights, template.member_bias, features))
+    return median(ops, _margins(ops, template, features))
 
 
 def features_at(ops: Ops, template: AlignedTemplate, embedded: EmbeddedAudio, curve: Array, peaks: Array) -> Array:
@@ -194,7 +208,7 @@ def _take_scores(ops: Ops, template: AlignedTemplate, takes: copies.Copies) -> A
 
 def calibrated(ops: Ops, template: AlignedTemplate, speech: EmbeddedAudio) -> AlignedTemplate:
     margins = proposals(ops, template, speech, proposal_count(speech))[1]
-    return template._replace(calibration=calibrate(ops, margins, speech.hours, VOTE_TRIALS_PER_HOUR))
+    return template._replace(calibration=calibrate(ops, margins, speech.hours, VOTE_TAIL))
 
 
 def with_members(template: AlignedTemplate, count: int) -> AlignedTemplate:
@@ -219,10 +233,12 @@ def learn(
     """`present` says which of `words` are takes. The tables are quantized first, so their own rates are calibrated."""
     ops, examples = network.ops, gather_examples(network, base, words, present, own, found)
     takes, proposer, bag = examples.takes, examples.proposer, train_vote(ops, examples)
-    weights = quantize(ops, bag.weight)
-    margins = quantize(ops, _margins(ops, weights, bag.bias, examples.positives[-COPIES:]))
-    tables = (examples.frames, proposer.weights, proposer.bias, weights, bag.bias)
-    template = with_members(AlignedTemplate(takes.length_frames, takes.word_rows, *tables, None, margins), members)
+    tables = (examples.frames, proposer.weights, proposer.bias, quantize(ops, bag.weight), bag.bias)
+    ending = _ending(ops, examples) if network.is_guarded else None
+    # The last tables are measured with the rest.
+    template = AlignedTemplate.of((takes.length_frames, takes.word_rows, *tables, None, None, ending))
+    margins = quantize(ops, _margins(ops, template, examples.positives[-COPIES:]))
+    template = with_members(template._replace(copy_margins=margins), members)
     template = calibrated(ops, template, examples.speech)
     scores = _take_scores(ops, template, examples.originals)
     return Learnt(

@@ -41,9 +41,9 @@ class Suspects(NamedTuple):
 NO_SUSPECTS = Suspects(*[np.array([-1])] * 3)
 
 
-def _aligned(ops: Ops, template: Array, features: Array) -> Array:
-    rows, width = template.shape
-    return ops.reshape(ops.dequantize(features[:, : rows * width], UNIT_STEP), (-1, rows, width))
+def aligned_frames(ops: Ops, features: Array, width: int) -> Array:
+    """[batch, rows, width], from what the members see."""
+    return ops.reshape(ops.dequantize(features[:, : ROWS * width], UNIT_STEP), (-1, ROWS, width))
 
 
 def _like_keyword(ops: Ops, template: Array, aligned: Array, real: Array) -> Array:
@@ -65,8 +65,8 @@ def screened(
     word may match better on the whole, but not where it differs.
     """
     template = dequantize(ops, frames)
-    aligned = _aligned(ops, template, features)
-    rows, usual = ops.sum(aligned * template, 2), ops.mean(ops.sum(_aligned(ops, template, positives) * template, 2), 0)
+    aligned, copies = (aligned_frames(ops, seen, template.shape[1]) for seen in (features, positives))
+    rows, usual = ops.sum(aligned * template, 2), ops.mean(ops.sum(copies * template, 2), 0)
     gains = ops.mean(ops.reshape(rows - usual, (-1, PARTS, ROWS // PARTS)), 2)
     match, gain = ops.mean(rows, 1), ops.mean(gains, 1)
 

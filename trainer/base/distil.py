@@ -13,8 +13,8 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch.nn import functional
 
+from earmark.device.encoders.clarity import ClarityShape, clarity
 from earmark.device.encoders.network import Layer
-from earmark.device.encoders.separable import SeparableShape
 from earmark.device.stages.features import FrontEnd
 from earmark.device.stages.ops import Array
 from earmark.trainer.aligned.voice.corruption import Severity
@@ -23,7 +23,7 @@ from earmark.trainer.base.student import DEVICE, Student, on_device
 from earmark.trainer.progress import Progress
 
 FRONT = FrontEnd(window_samples=512, bands=64)
-SHAPE = SeparableShape(
+SHAPE = ClarityShape(
     stacked=4,
     channels=112,
     kernel=5,
@@ -32,6 +32,7 @@ SHAPE = SeparableShape(
     lag_frames=6,
     patch_filters=32,
     hidden=208,
+    sound_outputs=63,
 )
 TRAINING = Home(
     Severity(warp=(0.85, 1.2), tempo=(0.68, 1.4), ripple_db=2, telephone_share=0.12),
@@ -54,7 +55,7 @@ WARMING_STEPS, COOLING_SHARE = 100, 0.3
 """The rate is level between the two, so a run can be resumed with a larger budget."""
 ERROR_WEIGHT, CONTRAST_WEIGHT, CONTRAST_SHARPNESS = 1.5, 0.5, 16
 CONTRAST_EVERY = 5
-CLARITY_WEIGHT, CLARITY_SCALE = 0.3, 0.2
+CLARITY_WEIGHT = 1.0
 CHECKPOINT_EVERY_S = 60
 
 
@@ -65,13 +66,13 @@ class Budget(NamedTuple):
     seconds: float
 
 
-def _loss(predicted: Array, wanted: Array, clarity: Array, lag_frames: int) -> Array:
+def _loss(predicted: Array, wanted: Array, clear: Array, lag_frames: int) -> Array:
     """Be near the target, and rank other scenes' targets as it does: the same sound in another voice is no rival."""
     wanted = wanted[:, UNSCORED_FRAMES - lag_frames : -lag_frames]
     predicted, last = predicted[:, UNSCORED_FRAMES:, :-1], predicted[:, UNSCORED_FRAMES:, -1]
     ours, theirs = (functional.normalize(x, dim=-1) for x in (predicted, wanted))
     near = 1 - (ours * theirs).sum(-1).mean() + ERROR_WEIGHT * functional.mse_loss(predicted, wanted)
-    near += CLARITY_WEIGHT * (0.5 + last / predicted.detach().norm(dim=-1) / CLARITY_SCALE - clarity).square().mean()
+    near += CLARITY_WEIGHT * (clarity(last / predicted.detach().norm(dim=-1)) - clear).square().mean()
     ours, theirs = (
         functional.pad(x[:, ::CONTRAST_EVERY], (0, 1)).unflatten(0, (-1, COMPARED_SCENES)).flatten(1, 2).bfloat16()
         for x in (ours, theirs)
@@ -104,9 +105,9 @@ def distil(
     def study(core: int) -> tuple[Array, Sequence[Array]]:
         random = np.random.default_rng(student.steps + core)
         starts = random.integers(len(targets), size=BATCH)
-        log_mel, spoken, clarity = mixer.scenes(random, TRAINING, starts, SCENE_FRAMES)
+        log_mel, spoken, clear = mixer.scenes(random, TRAINING, starts, SCENE_FRAMES)
         wanted = torch.where(spoken[..., None] == SILENCE, silence, targets[spoken])
-        loss = _loss(student.predict(log_mel), wanted, clarity, student.shape.lag_frames)
+        loss = _loss(student.predict(log_mel), wanted, clear, student.shape.lag_frames)
         return loss.detach(), student.gradients(loss)
 
     def spent() -> float:

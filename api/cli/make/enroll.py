@@ -1,5 +1,6 @@
-"""`earmark enroll`, for one keyword or a set."""
+"""`earmark enroll`, for one keyword, a set, or again for a folder of them."""
 
+import logging
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -11,9 +12,13 @@ from earmark.cli.options import BASE_HELP, add_channel_option, add_method_option
 from earmark.device.errors import EarmarkError
 from earmark.device.formats.files import StrPath, file_stem
 from earmark.device.formats.keyword import Keyword, check_name
+from earmark.device.host.assembly import keyword_files
 from earmark.trainer.enrol.enrolment import check_set, enrolled
 from earmark.trainer.enrol.keyword_folder import KeywordFolder, held_keyword
 from earmark.trainer.enrol.material import NEGATIVES, SETTINGS_FILE, Material, Settings, as_a_set
+
+type Jobs = dict[str, tuple[KeywordFolder, Sequence[StrPath]]]
+"""Each keyword's place and takes."""
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -21,6 +26,7 @@ def add_options(parser: ArgumentParser) -> None:
     add("name", nargs="?", metavar="NAME", help="what detections will be called")
     add("takes", nargs="*", metavar="TAKES", help="untrimmed files or folders (default: those kept in the folder F)")
     add("--set", metavar="DIR", help="in place of NAME and TAKES: a folder a keyword, each learnt against the others")
+    add("--again", metavar="DIR", help="in place of NAME and TAKES: each keyword in a folder, from its kept takes")
     add("--output", metavar="F.kws", help="default: named after NAME. With --set a folder, by default DIR")
     add("--negatives", nargs="+", action="extend", default=[], metavar="AUDIO", help="audio that must not trigger it")
     add("--base", metavar="BASE", help=BASE_HELP)
@@ -33,8 +39,7 @@ def add_options(parser: ArgumentParser) -> None:
     add_channel_option(parser)
 
 
-def _set(args: Namespace) -> dict[str, tuple[KeywordFolder, Sequence[StrPath]]]:
-    """Each keyword's place and takes."""
+def _set(args: Namespace) -> Jobs:
     if args.positive_sentences:
         raise EarmarkError("--positive-sentences are of one keyword; leave them out, or enrol without --set")
     root, target = Path(args.set), Path(args.output or args.set)
@@ -44,7 +49,7 @@ def _set(args: Namespace) -> dict[str, tuple[KeywordFolder, Sequence[StrPath]]]:
         raise EarmarkError(f"{root}: is one keyword's own, and holds no folder of takes; give the folder above it")
     folders = sorted(path for path in root.iterdir() if path.is_dir() and path.name[0] != "." and files_under(path))
     args.negatives = [*(path for path in folders if path.name.lower() == NEGATIVES), *args.negatives]
-    jobs: dict[str, tuple[KeywordFolder, Sequence[StrPath]]] = {}
+    jobs: Jobs = {}
     for folder in (path for path in folders if path.name.lower() != NEGATIVES and path.resolve() != target.resolve()):
         output = target / f"{folder.name}.kws"
         # A name that no folder can have lives on in the keyword that `record` wrote.
@@ -59,16 +64,41 @@ def _set(args: Namespace) -> dict[str, tuple[KeywordFolder, Sequence[StrPath]]]:
     return jobs
 
 
+def _again(args: Namespace) -> None:
+    """Each by itself, so that one whose takes are gone does not hold up the rest."""
+    if args.output or args.positive_sentences:
+        raise EarmarkError("--again rewrites each keyword where it is; leave out --output and --positive-sentences")
+    if not (files := keyword_files(args.again)):
+        raise EarmarkError(f"{args.again}: is not a folder that holds .kws files; give the one that has your keywords")
+    failed = 0
+    for file in files:
+        try:
+            if not files_under((folder := KeywordFolder(file)).path):
+                raise EarmarkError(f"its takes were not kept; put them in {folder.path}, or record it again")
+            _enrol({Keyword.load(file).name: (folder, [])}, args)
+        except EarmarkError as error:
+            logging.getLogger("earmark").warning("%s is left as it was: %s", file, error)
+            failed += 1
+    if failed:
+        raise EarmarkError(f"{args.again}: {failed} of {len(files)} keywords were not enrolled again; see above")
+
+
 def run(args: Namespace) -> int:
-    if bool(args.set) == (args.name is not None):
-        args.usage_error("give either NAME and its TAKES, or --set DIR")
+    if [args.name, args.set or None, args.again or None].count(None) != 2:
+        args.usage_error("give either NAME and its TAKES, or --set DIR, or --again DIR")
+    if args.again:
+        _again(args)
+    elif args.set:
+        _enrol(_set(args), args)
+    else:
+        check_name(args.name)
+        _enrol({args.name: (KeywordFolder(args.output or f"{file_stem(args.name)}.kws"), args.takes)}, args)
+    return 0
+
+
+def _enrol(jobs: Jobs, args: Namespace) -> None:
     given = Settings(args.method, args.base, args.in_sentences, args.parts, args.kernel)
     with ExitStack() as stack:
-        if args.set:
-            jobs = _set(args)
-        else:
-            check_name(args.name)
-            jobs = {args.name: (KeywordFolder(args.output or f"{file_stem(args.name)}.kws"), args.takes)}
         earlier, materials = dict[str, Keyword | None](), dict[str, Material]()
         for name, (folder, takes) in jobs.items():
             earlier[name] = stack.enter_context(folder.claimed(name))
@@ -77,4 +107,3 @@ def run(args: Namespace) -> int:
         materials = as_a_set(materials) if args.set else materials
         for name, made in zip(jobs, list(enrolled(materials)), strict=True):
             save(jobs[name][0], made, materials[name], earlier[name])
-    return 0

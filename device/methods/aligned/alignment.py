@@ -1,7 +1,8 @@
 """Dynamic time warping of recent frames onto a keyword's template.
 
 A template has the same number of rows whatever its length, and the stream is sampled twice a row. Each row
-then lands one to four columns after the last, which is half to twice the enrolled pace.
+then lands one to four columns after the last, which is half to twice the enrolled pace. Time in which the
+frames hardly change counts for less, so a keyword may have a pause in it.
 """
 
 from collections.abc import Callable
@@ -18,6 +19,10 @@ END_FRAMES = 12
 LONGEST_STEP = 4
 _SLACK = COLUMNS - ROWS + 1
 """Row r can only land on this many columns, from column r on. Counted from there, a step is zero to three."""
+STILL, MOVING, STILL_SHARE = 0.08, 0.25, 0.1
+"""A frame counts for `STILL_SHARE` of one up to this distance from the last but one, and in full from that."""
+_NEWEST = (np.arange(HISTORY_FRAMES - 1) < 20).astype(np.float32)
+"""These count in full, as the template's last rows are of the silence after the word."""
 
 
 def _reversed(ops: Ops, cells: Array) -> Array:
@@ -43,9 +48,28 @@ def _best_path(ops: Ops, similarity: Array, may_end: Array) -> Array:
     return ops.argmax(to + _reversed(ops, beyond) - skewed, 2) + np.arange(ROWS)
 
 
-def align(ops: Ops, template: Array, length_frames: Array, frames_at: Callable[[Array], Array], newest: Array) -> Array:
+def _lags_across_pauses(ops: Ops, frames: Array, ago: Array) -> Array:
+    """[batch, columns]: how far back each column is in `frames`, newest first, if still ones count for less."""
+    change = 1 - ops.sum(frames[:, :-2] * frames[:, 2:], 2)
+    counts = ops.maximum(ops.clip((change - STILL) / (MOVING - STILL), STILL_SHARE, 1.0), _NEWEST)
+    passed = ops.cumulative_sum(counts, 1) - counts / 2
+    return ops.count(passed[:, None] < ago[:, None], 2)
+
+
+def align(
+    ops: Ops,
+    template: Array,
+    length_frames: Array,
+    frames_at: Callable[[Array], Array],
+    newest: Array,
+    skip_pauses: bool = False,
+) -> Array:
     """[batch, rows]: the position of each template row, for matches that end just before `newest`."""
-    ago = ops.round(np.arange(COLUMNS - 1, -1, -1, dtype=np.float32) * (length_frames / (2 * ROWS)))
-    lags = ops.astype(ops.minimum(ago, HISTORY_FRAMES), np.int64)
-    similarity = ops.matmul(frames_at(newest[:, None] - lags), ops.permute_dims(template, (1, 0)))
-    return newest[:, None] - ops.take(lags, _best_path(ops, similarity, ago <= END_FRAMES))
+    ago = np.arange(COLUMNS - 1, -1, -1, dtype=np.float32) * (length_frames / (2 * ROWS))
+    if skip_pauses:
+        lags = _lags_across_pauses(ops, frames_at(newest[:, None] - np.arange(HISTORY_FRAMES + 1)), ago)
+    else:
+        lags = ops.minimum(ops.round(ago), HISTORY_FRAMES)
+    columns = newest[:, None] - ops.astype(lags, np.int64)
+    similarity = ops.matmul(frames_at(columns), ops.permute_dims(template, (1, 0)))
+    return ops.take_along_axis(columns, _best_path(ops, similarity, ops.round(ago) <= END_FRAMES), 1)

@@ -71,8 +71,9 @@ def _floats(ops: Ops, data: Array) -> Array:
 
 
 def pack(ops: Ops, model: AlignedModel, template: AlignedTemplate) -> Array:
-    floats = [ops.reshape(table.scale if isinstance(table, Int8) else table, (-1,)) for table in template]
-    values = ops.concat([ops.reshape(table.values, (-1,)) for table in template if isinstance(table, Int8)])
+    tables = template.tables().values()
+    floats = [ops.reshape(table.scale if isinstance(table, Int8) else table, (-1,)) for table in tables]
+    values = ops.concat([ops.reshape(table.values, (-1,)) for table in tables if isinstance(table, Int8)])
     parts = _header(model, template.members), _float_bytes(ops, ops.concat(floats))
     body = ops.concat((*parts, (ops.astype(values, np.int64) + 256) % 256))
     return ops.astype(ops.concat((body, _checksum(ops, body))), np.uint8)
@@ -93,7 +94,7 @@ def unpack(ops: Ops, model: AlignedModel, members: int, blob: Array) -> tuple[li
         else:
             tables.append(ops.reshape(floats[next_float : next_float + size], shape))
             next_float += size
-    template, header = AlignedTemplate._make(tables), _header(model, members)
+    template, header = AlignedTemplate.of(tables), _header(model, members)
 
     def differs(start: int, stop: int | None, expected: Array) -> Array:
         return ops.count(~(data[start:stop] == expected), 0, True) > 0

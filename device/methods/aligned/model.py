@@ -40,6 +40,11 @@ class AlignedModel:
     def format_version(self) -> int:
         return self.shape.format_version
 
+    @property
+    def is_guarded(self) -> bool:
+        """Whether its keywords skip pauses and have a guard. Those of earlier formats stay as they were calibrated."""
+        return self.shape.tells_clarity
+
     @cached_property
     def id(self) -> str:
         return checksum(repr(sorted(asdict(self.front).items()) + sorted(asdict(self.shape).items())), self.tables())
@@ -69,6 +74,7 @@ class Network:
 
     def __init__(self, ops: Ops, model: AlignedModel) -> None:
         self.ops, self.front, self.shape = ops, model.front, model.shape
+        self.is_guarded = model.is_guarded
         self.filters = model.front.warped_filters(ops, np.ones((), np.float32))
         self._layers = [layer.unpacked(ops) for layer in model.layers]
         self._mixture = model.mixture.unpacked(ops)

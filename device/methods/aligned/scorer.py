@@ -8,7 +8,7 @@ import numpy as np
 
 from earmark.device.formats.container import Header
 from earmark.device.formats.int8 import dequantize
-from earmark.device.methods.aligned import alignment, blob, response
+from earmark.device.methods.aligned import alignment, blob, guard, response
 from earmark.device.methods.aligned.model import AlignedModel, Network
 from earmark.device.methods.aligned.template import AlignedTemplate
 from earmark.device.methods.aligned.vote import CURVE_FRAMES, describe, median
@@ -32,6 +32,7 @@ class SlotTables(NamedTuple):
     member_scale: Array
     member_bias: Array
     calibration: Array
+    ending: Array
     frames: Array
     member_weights: Array
 
@@ -48,6 +49,7 @@ class SlotTables(NamedTuple):
             member_scale=template.member_weights.scale,
             member_bias=template.member_bias,
             calibration=template.calibration,
+            ending=guard.UNGUARDED if template.ending is None else template.ending,
             frames=template.frames.values,
             member_weights=template.member_weights.values,
         )
@@ -147,9 +149,13 @@ class AlignedScorer:
         ops, network, state = self._ops, self._network, read(_State, values, self._suffix)
         own = SlotTables._make(ops.take(table, slot) for table in read(SlotTables, values, self._suffix))
         template, frames_at = ops.dequantize(own.frames, own.frames_scale), partial(ops.take, state.history)
-        path = alignment.align(ops, template, own.length_frames, frames_at, frame + alignment.HISTORY_FRAMES)
-        features = describe(network, frames_at(path), ops.take(state.curve, slot)[:, 0], frame + (CURVE_FRAMES - 1))
+        newest = frame + alignment.HISTORY_FRAMES
+        path = alignment.align(ops, template, own.length_frames, frames_at, newest, network.is_guarded)
+        aligned = frames_at(path)
+        features = describe(network, aligned, ops.take(state.curve, slot)[:, 0], frame + (CURVE_FRAMES - 1))
         margins = features @ ops.astype(own.member_weights, np.float32) * own.member_scale + own.member_bias
+        if network.is_guarded:
+            margins = margins - guard.penalty(ops, aligned, template, own.ending)
         scores = rate_scores(ops, margins, own.calibration)
         edges = ops.take(path[0], ops.astype(own.word_rows, np.int64))
         ago = state.history.shape[0] - 1 + network.shape.lag_frames - ops.astype(edges, np.float32)

@@ -1,5 +1,6 @@
 """The tables that are learnt from one voice's takes."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ def table_shapes(model: AlignedModel, members: int) -> dict[str, tuple[int, ...]
         "member_bias": (members,),
         "calibration": (2, KNOTS),
         "copy_margins": (COPIES, members),
-    }
+    } | ({"ending": (2, ROWS)} if model.is_guarded else {})
 
 
 class AlignedTemplate(NamedTuple):
@@ -44,6 +45,8 @@ class AlignedTemplate(NamedTuple):
     calibration: Array
     copy_margins: Int8
     """What each member made of each noisy copy of the takes. Listening does not use it."""
+    ending: Array | None = None
+    """For the guard, if the model has one."""
 
     @property
     def members(self) -> int:
@@ -68,21 +71,22 @@ class AlignedTemplate(NamedTuple):
         return {}
 
     def tables(self) -> Tables:
-        return self._asdict()
+        return {name: table for name, table in self._asdict().items() if table is not None}
+
+    @classmethod
+    def of(cls, tables: Iterable[Array]) -> AlignedTemplate:
+        return cls(*tables)
 
     @classmethod
     def blank(cls, model: AlignedModel, members: int) -> AlignedTemplate:
         """It has only the shapes and types of one."""
-        return cls._make(
-            quantize(NUMPY, table) if name in INT8_TABLES else table
-            for name, shape in table_shapes(model, members).items()
-            for table in [np.full(shape, PARTS, np.float32)]
-        )
+        full = {name: np.full(shape, PARTS, np.float32) for name, shape in table_shapes(model, members).items()}
+        return cls.of(quantize(NUMPY, table) if name in INT8_TABLES else table for name, table in full.items())
 
     @classmethod
     def from_stored(cls, model: AlignedModel, arrays: StoredArrays, prefix: str) -> AlignedTemplate:
         members = len(arrays.floats(f"{prefix}member_bias", -1))
-        template = cls._make(
+        template = cls.of(
             (arrays.int8 if name in INT8_TABLES else arrays.floats)(prefix + name, *shape)
             for name, shape in table_shapes(model, members).items()
         )
