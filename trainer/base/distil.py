@@ -19,7 +19,7 @@ from earmark.device.stages.features import FrontEnd
 from earmark.device.stages.ops import Array
 from earmark.trainer.aligned.voice.corruption import Severity
 from earmark.trainer.base.scenes import SILENCE, Home, SceneMixer
-from earmark.trainer.base.student import DEVICE, Student, on_device
+from earmark.trainer.base.student import DEVICE, FAST_FLOAT, Student, on_device
 from earmark.trainer.progress import Progress
 
 FRONT = FrontEnd(window_samples=512, bands=64)
@@ -74,7 +74,7 @@ def _loss(predicted: Array, wanted: Array, clear: Array, lag_frames: int) -> Arr
     near = 1 - (ours * theirs).sum(-1).mean() + ERROR_WEIGHT * functional.mse_loss(predicted, wanted)
     near += CLARITY_WEIGHT * (clarity(last / predicted.detach().norm(dim=-1)) - clear).square().mean()
     ours, theirs = (
-        functional.pad(x[:, ::CONTRAST_EVERY], (0, 1)).unflatten(0, (-1, COMPARED_SCENES)).flatten(1, 2).bfloat16()
+        functional.pad(x[:, ::CONTRAST_EVERY], (0, 1)).unflatten(0, (-1, COMPARED_SCENES)).flatten(1, 2).to(FAST_FLOAT)
         for x in (ours, theirs)
     )
     our_likeness, their_likeness = (CONTRAST_SHARPNESS * (x @ theirs.mT).flatten(0, 1).float() for x in (ours, theirs))

@@ -14,6 +14,10 @@ from earmark.device.stages.ops import Array, Ops
 from earmark.trainer.base.scenes import Arrays
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+FAST_FLOAT = (
+    torch.bfloat16 if DEVICE.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
+)
+"""A CPU without instructions for bfloat16 is many times slower at it."""
 INPUT_SCALE = 0.25
 """Log-mels are about four times larger than a fresh layer expects."""
 
@@ -93,7 +97,7 @@ class Student:
         return [Layer(*(np.array(part.numpy(force=True), order="C") for part in layer)) for layer in self.layers()]
 
     def predict(self, log_mel: Array) -> Array:
-        log_mel = log_mel.bfloat16()
+        log_mel = log_mel.to(FAST_FLOAT)
         state = [log_mel.new_zeros((len(log_mel), *past.shape)) for past in self.shape.blank_state(self.bands)]
         return encode(TorchOps(), self.shape, self.layers(), state, log_mel)[1].float()
 

@@ -14,7 +14,7 @@ from earmark.device.formats.files import replacing
 from earmark.device.stages.features import SAMPLE_RATE
 from earmark.device.stages.ops import Array
 from earmark.trainer.base.corpus import Corpus
-from earmark.trainer.base.student import DEVICE
+from earmark.trainer.base.student import DEVICE, FAST_FLOAT
 from earmark.trainer.base.targets import STUDIED_PIECES, Projection, fit_projection
 from earmark.trainer.progress import Progress
 
@@ -41,7 +41,7 @@ def _loaded(teacher: str) -> tuple[Any, Any]:
         whisper = WhisperModel.from_pretrained(teacher, use_safetensors=True, attn_implementation="head_by_head")
     except OSError as error:
         raise EarmarkError(f"{teacher}: the teacher cannot be loaded; give a Whisper model's name or folder") from error
-    model = whisper.encoder.eval().to(DEVICE, torch.bfloat16)
+    model = whisper.encoder.eval().to(DEVICE, FAST_FLOAT)
     # In the deeper models, the last layers tell words apart no better than those just before.
     model.layers = model.layers[: max(6, len(model.layers) * 5 // 6)]
     model.layer_norm = torch.nn.Identity()
@@ -72,7 +72,7 @@ def teach(teacher: str, corpus: Corpus, folder: Path, outputs: int, progress: Pr
         piece = corpus[index * PIECE_SAMPLES : (index + 1) * PIECE_SAMPLES] / np.float32(32768)
         piece += np.random.default_rng(index).normal(0, 1e-4, len(piece))
         mel = extract(piece, sampling_rate=SAMPLE_RATE, return_tensors="pt").input_features
-        return model(mel.to(DEVICE, torch.bfloat16)).last_hidden_state[0].half().cpu().numpy()
+        return model(mel.to(DEVICE, FAST_FLOAT)).last_hidden_state[0].half().cpu().numpy()
 
     studied_shape = (min(pieces, STUDIED_PIECES), PIECE_FRAMES, model.config.d_model)
     studied = _kept(folder / "teacher.f16", studied_shape, heard, progress)
