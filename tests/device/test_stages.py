@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter, stft
 
+from earmark.device.encoders.clarity import CLARITY_SCALE
 from earmark.device.encoders.network import Layer, encode
 from earmark.device.encoders.separable import SeparableShape
 from earmark.device.formats.int8 import dequantize, quantize
-from earmark.device.methods.aligned import alignment, response
+from earmark.device.methods.aligned import alignment, guard, response
 from earmark.device.stages.features import FrontEnd, spectra
 from earmark.device.stages.ops import NUMPY
 from earmark.device.stages.resampling import Resampler
@@ -104,6 +105,37 @@ def test_alignment_finds_the_best_path(random, length):
         for row in similarity[1:]:
             best = row + [max(best[max(column - 4, 0) : column], default=-np.inf) for column in range(len(row))]
         assert (template * frames[path]).sum() == pytest.approx(best[ago <= alignment.END_FRAMES].max(), abs=1e-3)
+
+
+@given(seeds)
+def test_alignment_skips_a_pause_but_not_other_speech(random):
+    sounds = NUMPY.unit_length(random.normal(size=(300, 64)).astype(np.float32))
+    before, word, other = sounds[:200], sounds[200:232], sounds[240:265]
+
+    def rows_matched(between, skip_pauses):
+        frames = np.concatenate([before, word[:8], between, word[8:]])
+        at, newest = partial(NUMPY.take, frames), np.array([len(frames) - 1])
+        path = alignment.align(NUMPY, word, np.float32([32]), at, newest, skip_pauses)[0]
+        return ((frames[path] * word).sum(1) > 0.99).sum()
+
+    pause = np.tile(sounds[-1], (25, 1))
+    assert rows_matched(pause, True) >= 29
+    assert max(rows_matched(pause, False), rows_matched(other, True)) <= 26
+
+
+@pytest.mark.parametrize(
+    ("wrong_rows", "clear", "guarded"), [((22, 29), 1, True), ((22, 29), -1, False), ((5, 12), 1, False)]
+)
+def test_the_guard_minds_only_an_ending_that_is_clearly_wrong(wrong_rows, clear, guarded):
+    random = np.random.default_rng(0)
+    template = NUMPY.unit_length(random.normal(size=(alignment.ROWS, 64)).astype(np.float32) * (np.arange(64) < 63))
+    copies = random.normal(0.8, 0.12, (96, alignment.ROWS))
+    ending = guard.ending_table(NUMPY, np.full(alignment.ROWS, 0.9), copies, np.float32([28]))
+    said = template.copy()
+    said[slice(*wrong_rows)] *= 0.4
+    said[:, -1] = clear * CLARITY_SCALE / 2
+    right, wrong = guard.penalty(NUMPY, np.stack([template, said]), template, ending)[:, 0]
+    assert (right, wrong > 0) == (0, guarded)
 
 
 def test_scores_rise_strictly_and_are_never_clipped(lantern):

@@ -9,8 +9,9 @@ from earmark.device.methods.aligned.vote import MEMBERS
 from earmark.device.stages.ops import NUMPY
 from earmark.device.stages.scores import rate_scores
 from earmark.trainer.aligned.bagging import train_members
+from earmark.trainer.aligned.learning import VOTE_TAIL
 from earmark.trainer.base.banks import mixture_layer
-from earmark.trainer.enrol.calibration import calibrate
+from earmark.trainer.enrol.calibration import Tail, calibrate
 
 
 def test_the_solver_agrees_with_scikit_learn():
@@ -46,6 +47,20 @@ def test_calibration_predicts_the_rate_on_unseen_peaks(asked):
         scores = rate_scores(NUMPY, unseen, calibrate(NUMPY, peaks, hours=0.5))
         rates.append((scores >= -np.log10(asked)).sum() / unseen_hours)
     assert asked / 2 < np.mean(rates) < asked * 2
+
+
+def test_a_usual_slope_steadies_the_dial():
+    """Peaks whose tail is exponential, at the usual slope: the rate that each keyword really gets varies less."""
+    random, per_decade = np.random.default_rng(0), 0.33
+
+    def spread(known):
+        draws = (random.exponential(per_decade / np.log(10), 200).astype(np.float32) for _ in range(200))
+        tables = (calibrate(NUMPY, peaks, 0.5, known) for peaks in draws)
+        rates = [400 * 10 ** (-np.interp(np.log10(2), scores, knots) / per_decade) for knots, scores in tables]
+        assert 0.3 < np.median(rates) < 0.8
+        return np.log(rates).std()
+
+    assert spread(VOTE_TAIL) < 0.7 * spread(Tail(VOTE_TAIL.trials_per_hour))
 
 
 def test_calibration_increases_even_when_peaks_tie():
