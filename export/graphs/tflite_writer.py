@@ -1,5 +1,6 @@
 """A graph as a TFLite model of built-in operators, with one signature. Indices become 32-bit."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -131,6 +132,15 @@ class _Subgraph:
         )
         self.operator(name, [self.index(x), *map(self.constant, bounds)], [self.declare(output)])
 
+    def _take_along_axis(self, x: Value, indices: Value, axis: int, output: Value) -> None:
+        """TFLite has no such operator, so this takes from the flattened array."""
+        places = np.arange(x.example.size, dtype=np.int32).reshape(x.shape)
+        stride = np.array(math.prod(x.shape[axis:][1:]), np.int32)
+        along = self._made("MUL", [self.index(indices), self.constant(stride)], indices.example)
+        flat = self._made("ADD", [along, self.constant(places.take([0], axis))], np.zeros(output.shape, np.int32))
+        options = {"kind": "GatherOptions", "Axis": np.int32(0)}
+        self.operator("GATHER", [self.copy(x, (x.example.size,)), flat], [self.declare(output)], options)
+
     def lower(self, node: Node) -> None:
         kind, attributes, (x, *others), output = node.kind, node.attributes, node.inputs, node.outputs[0]
 
@@ -149,6 +159,10 @@ class _Subgraph:
             case "Concat" | "Gather":
                 name = kind.replace("Concat", "Concatenation")
                 emit(name.upper(), node.inputs, {"kind": f"{name}Options", "Axis": np.int32(attributes["axis"])})
+            case "GatherElements":
+                self._take_along_axis(x, others[0], attributes["axis"], output)
+            case "CumSum":
+                emit("CUMSUM", node.inputs)
             case "ReduceSum" | "ReduceMax":
                 name, axes = ("SUM", others[0].example) if others else ("REDUCE_MAX", _indices(attributes["axes"]))
                 options = {"kind": "ReducerOptions", "KeepDims": np.bool_(attributes["keepdims"])}

@@ -41,6 +41,16 @@ def test_the_trailing_maximum_looks_only_back(recorded):
         assert ours.ravel().tolist() == [-3, -3, 2, 2, 2, 2, -1, 7]
 
 
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_running_sums_and_picks_along_an_axis_match_numpy(recorded, axis):
+    def picked(ops, x):
+        best = ops.reshape(ops.argmax(x, axis), (*x.shape[:axis], 1, *x.shape[axis + 1 :]))
+        return ops.take_along_axis(ops.cumulative_sum(x, axis), best, axis)
+
+    array = np.random.default_rng(0).permutation(60).astype(np.float32).reshape(3, 4, 5)
+    np.testing.assert_array_equal(recorded(picked, array), picked(NUMPY, array), strict=True)
+
+
 def test_the_first_true_condition_wins(recorded):
     def first(ops, x):
         return ops.first_of([x > limit for limit in (30, 20, 10, 5)])
