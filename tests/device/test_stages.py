@@ -123,6 +123,15 @@ def test_alignment_skips_a_pause_but_not_other_speech(random):
     assert max(rows_matched(pause, False), rows_matched(other, True)) <= 26
 
 
+@given(seeds)
+def test_a_long_vowel_is_no_pause(random):
+    sounds = NUMPY.unit_length(random.normal(size=(204, 64)).astype(np.float32))
+    frames = np.concatenate([sounds[:200], sounds[200:].repeat(24, 0)])
+    template, at = frames[201::3], partial(NUMPY.take, frames)
+    path = alignment.align(NUMPY, template, np.float32([96]), at, np.array([len(frames) - 1]), True)[0]
+    assert (frames[path] * template).sum(1).min() > 0.99
+
+
 @pytest.mark.parametrize(
     ("wrong_rows", "clear", "guarded"), [((22, 29), 1, True), ((22, 29), -1, False), ((5, 12), 1, False)]
 )

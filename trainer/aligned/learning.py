@@ -27,10 +27,10 @@ from earmark.trainer.enrol.calibration import Tail, calibrate
 
 DECOYS = 48
 BANK_NEGATIVES, USER_NEGATIVES = 800, 96
-COST, NEGATIVE_COST, DECOY_COST, USER_COST, FOUND_COST = 0.0036, 0.012, 0.0018, 0.2, 0.012
+COST, NEGATIVE_COST, DECOY_COST, USER_COST, FOUND_COST = 0.0036, 0.036, 0.0018, 0.2, 0.012
 PHRASE_FRAMES, PHRASE_DECOY_COST = (42, 54), 0.009
 """Part of a phrase is a word that people say. Part of a short word is not, and is much like the word in noise."""
-UNFINISHED_SHARES, UNFINISHED_COST = (0.25, 0.45), 0.0024
+UNFINISHED_SHARES, UNFINISHED_COST = (0.25, 0.45), 0.0006
 """Without these as negatives, a proposal that comes before the last syllable can fire early."""
 VOTE_TAIL = Tail(trials_per_hour=1e12, usual_slope=1.5, usual_share=0.6, joining_ranks=tuple(range(4, 21)))
 """The vote's rarest false alarms are near words, so its tail is nearly as long as an exponential's."""

@@ -1,8 +1,8 @@
 """Dynamic time warping of recent frames onto a keyword's template.
 
 A template has the same number of rows whatever its length, and the stream is sampled twice a row. Each row
-then lands one to four columns after the last, which is half to twice the enrolled pace. Time in which the
-frames hardly change counts for less, so a keyword may have a pause in it.
+then lands one to four columns after the last, which is half to twice the enrolled pace. A pause counts
+for less time than it lasts, so a keyword may have one between its words.
 """
 
 from collections.abc import Callable
@@ -19,8 +19,12 @@ END_FRAMES = 12
 LONGEST_STEP = 4
 _SLACK = COLUMNS - ROWS + 1
 """Row r can only land on this many columns, from column r on. Counted from there, a step is zero to three."""
-STILL, MOVING, STILL_SHARE = 0.08, 0.25, 0.1
-"""A frame counts for `STILL_SHARE` of one up to this distance from the last but one, and in full from that."""
+PAUSE_SHARE = 0.1
+"""What a frame of a pause counts for: one that is both still and unlike the word."""
+STILL, MOVING = 0.08, 0.25
+"""Distances from the last frame but one."""
+UNLIKE, LIKE, EDGE_ROWS = 0.55, 0.75, 4
+"""Similarities to the nearest row, less those at the edges. A long vowel is still too, as is a take's own pause."""
 _NEWEST = (np.arange(HISTORY_FRAMES - 1) < 20).astype(np.float32)
 """These count in full, as the template's last rows are of the silence after the word."""
 
@@ -48,10 +52,12 @@ def _best_path(ops: Ops, similarity: Array, may_end: Array) -> Array:
     return ops.argmax(to + _reversed(ops, beyond) - skewed, 2) + np.arange(ROWS)
 
 
-def _lags_across_pauses(ops: Ops, frames: Array, ago: Array) -> Array:
-    """[batch, columns]: how far back each column is in `frames`, newest first, if still ones count for less."""
+def _lags_across_pauses(ops: Ops, frames: Array, template: Array, ago: Array) -> Array:
+    """[batch, columns]: how far back each column is in `frames`, newest first, if pauses count for less."""
     change = 1 - ops.sum(frames[:, :-2] * frames[:, 2:], 2)
-    counts = ops.maximum(ops.clip((change - STILL) / (MOVING - STILL), STILL_SHARE, 1.0), _NEWEST)
+    likeness = ops.max(ops.matmul(frames[:, :-2], ops.permute_dims(template[EDGE_ROWS:-EDGE_ROWS], (1, 0))), 2)
+    counts = ops.maximum((change - STILL) / (MOVING - STILL), (likeness - UNLIKE) / (LIKE - UNLIKE))
+    counts = ops.maximum(ops.clip(counts, PAUSE_SHARE, 1.0), _NEWEST)
     passed = ops.cumulative_sum(counts, 1) - counts / 2
     return ops.count(passed[:, None] < ago[:, None], 2)
 
@@ -67,7 +73,7 @@ def align(
     """[batch, rows]: the position of each template row, for matches that end just before `newest`."""
     ago = np.arange(COLUMNS - 1, -1, -1, dtype=np.float32) * (length_frames / (2 * ROWS))
     if skip_pauses:
-        lags = _lags_across_pauses(ops, frames_at(newest[:, None] - np.arange(HISTORY_FRAMES + 1)), ago)
+        lags = _lags_across_pauses(ops, frames_at(newest[:, None] - np.arange(HISTORY_FRAMES + 1)), template, ago)
     else:
         lags = ops.minimum(ops.round(ago), HISTORY_FRAMES)
     columns = newest[:, None] - ops.astype(lags, np.int64)
