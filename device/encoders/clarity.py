@@ -1,8 +1,9 @@
 """A separable encoder whose last output says how clear the audio is: one voice, close by, and little else."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import ClassVar
 
+from earmark.device.encoders.network import EncoderShape
 from earmark.device.encoders.separable import SeparableShape
 from earmark.device.stages.ops import Array
 
@@ -19,6 +20,11 @@ class ClarityShape(SeparableShape):
 
     def is_sound(self, bands: int) -> bool:
         return super().is_sound(bands) and self.sound_outputs == self.outputs - 1
+
+
+def with_clarity(shape: EncoderShape) -> EncoderShape:
+    """What an encoder becomes when it is trained on."""
+    return ClarityShape(**asdict(shape), sound_outputs=shape.outputs - 1) if type(shape) is SeparableShape else shape
 
 
 def clarity(last_output: Array) -> Array:

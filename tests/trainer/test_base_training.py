@@ -1,3 +1,4 @@
+import sys
 from itertools import count
 from types import SimpleNamespace
 
@@ -7,8 +8,11 @@ import pytest
 import earmark
 from earmark.audio import samples
 from earmark.audio.decoding import decode
+from earmark.cli import main
 from earmark.device.encoders.network import encode
+from earmark.device.methods.aligned.model import Network
 from earmark.device.stages.ops import NUMPY
+from earmark.trainer.aligned.negatives import embeddings
 from tests.support import SPEECH, TAKES, assert_at, assert_refused, at_rate, heard, run, spoken, write_audio
 
 
@@ -66,7 +70,9 @@ def test_training_learns_and_resumes(corpus, tmp_path, monkeypatch):
     from transformers import WhisperConfig, WhisperFeatureExtractor, WhisperModel
 
     # The clock ticks once a step, so that a busy machine trains as far as an idle one.
-    monkeypatch.setattr("earmark.trainer.base.distil.time", SimpleNamespace(monotonic=count(step=0.08).__next__))
+    monkeypatch.setattr("earmark.trainer.base.distil.time", SimpleNamespace(monotonic=count(step=0.3).__next__))
+    monkeypatch.setattr("earmark.trainer.base.distil.SCENE_FRAMES", 64)
+    monkeypatch.setattr("earmark.trainer.base.distil.WARMING_STEPS", 4)
     monkeypatch.setattr("earmark.trainer.base.training.TRAINING_ROOMS", 20)
     torch.manual_seed(0)
     small = {"encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 96, "decoder_ffn_dim": 96}
@@ -90,3 +96,21 @@ def test_training_learns_and_resumes(corpus, tmp_path, monkeypatch):
     assert np.isfinite(earmark.enroll("word", TAKES, base=base).templates[0].calibration).all()
     with pytest.raises(earmark.EarmarkError, match="other audio"):
         train(SPEECH, 0.2)
+
+
+def test_a_base_teaches_itself_without_whisper(corpus, base, tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.setattr("earmark.trainer.base.training.TRAINING_ROOMS", 2)
+    monkeypatch.setitem(sys.modules, "earmark.trainer.base.teacher", None)
+    options = ["--start-from", "bundled", "--teacher", "bundled", "--steps", "2", "--output", f"{tmp_path}/own.base"]
+    assert main(["train-base", str(corpus), *options]) == 0
+    own, said = (
+        earmark.Base.load(tmp_path / "own.base"),
+        np.fromfile(tmp_path / "own.base.checkpoint/speech.pcm", "<i2"),
+    )
+    assert own.model.is_guarded
+    targets = np.fromfile(tmp_path / "own.base.checkpoint/targets.f16", "<f2").reshape(-1, 63)[:1000]
+    frames = embeddings(Network(NUMPY, own.model), said[:400_000] / np.float32(32768))[:, :-1]
+    likeness = [(NUMPY.unit_length(targets.astype("f4")) * frames[lag : lag + 1000]).sum(1).mean() for lag in range(12)]
+    assert np.argmax(likeness) == base.model.shape.lag_frames
+    assert max(likeness) > 0.9

@@ -1,5 +1,6 @@
 """The default method's `Training`."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,6 +31,8 @@ def new_base(audio: Paths, noise: Paths, progress: Progress, output: str, **opti
         if options:
             raise EarmarkError(f"--encoder trains no encoder; leave out --{next(iter(options)).replace('_', '-')}")
         return refit_base(audio, Base.given(encoder), noise=noise, progress=progress)
+    if (teacher := options.get("teacher", "")) == "bundled" or os.path.isfile(teacher):
+        options["teacher"] = Base.given(teacher)
     checkpoint, start = options.pop("checkpoint", f"{output}.checkpoint"), options.pop("start_from", None)
     return train_base(
         audio, checkpoint, noise=noise, start_from=start and Base.given(start), progress=progress, **options

@@ -43,7 +43,7 @@ TRAINING = Home(
     late_share=0.3,
     leaving_share=0.15,
     run_on_share=0.3,
-    fault_share=0.04,
+    fault_share=0.07,
 )
 COMPARED_SCENES = 16
 BATCH, PEAK_RATE = (512, 4e-3) if DEVICE.type == "cuda" else (COMPARED_SCENES, 1.5e-3)

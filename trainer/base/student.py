@@ -18,6 +18,8 @@ FAST_FLOAT = (
     torch.bfloat16 if DEVICE.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
 )
 """A CPU without instructions for bfloat16 is many times slower at it."""
+ADOPTED_RATE_SHARE = 0.5
+"""The full rate would undo what the weights have learnt."""
 INPUT_SCALE = 0.25
 """Log-mels are about four times larger than a fresh layer expects."""
 
@@ -82,13 +84,14 @@ class Student:
             torch.optim.Muon(matrices, weight_decay=0.02, adjust_lr_fn="match_rms_adamw"),
             torch.optim.AdamW([p for p in self.parameters if all(p is not one for one in matrices)], weight_decay=0),
         ]
-        self.steps, self.trained_s = 0, 0.0
+        self.steps, self.trained_s, self._rate_share = 0, 0.0, 1.0
 
     def layers(self) -> list[Layer]:
         first, *rest = (Layer(one.weight.T, one.bias) for one in self.linears)
         return [Layer(first.weight * INPUT_SCALE, first.bias), *rest]
 
     def adopt(self, layers: Sequence[Layer]) -> None:
+        self._rate_share = ADOPTED_RATE_SHARE
         for number, (own, given) in enumerate(zip(self.linears, layers, strict=True)):
             own.weight.data = on_device(given.weight.T.copy()) / (1 if number else INPUT_SCALE)
             own.bias.data = on_device(given.bias)
@@ -109,7 +112,7 @@ class Student:
         for parameter, own in zip(self.parameters, zip(*gradients, strict=True), strict=True):
             parameter.grad = torch.stack(own).mean(0) if len(own) > 1 else own[0]
         for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = rate
+            optimiser.param_groups[0]["lr"] = rate * self._rate_share
             optimiser.step()
         self.steps += len(gradients)
 

@@ -1,19 +1,18 @@
 """The teacher: a Whisper layer's view of the clean corpus."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from earmark.device.encoders.network import FRAME_SAMPLES
 from earmark.device.errors import EarmarkError
 from earmark.device.formats.files import replacing
 from earmark.device.stages.features import SAMPLE_RATE
 from earmark.device.stages.ops import Array
 from earmark.trainer.base.corpus import Corpus
+from earmark.trainer.base.kept_pieces import PIECE_FRAMES, PIECE_SAMPLES, kept_pieces, noisy_piece
 from earmark.trainer.base.student import DEVICE, FAST_FLOAT
 from earmark.trainer.base.targets import STUDIED_PIECES, Projection, fit_projection
 from earmark.trainer.progress import Progress
@@ -21,9 +20,6 @@ from earmark.trainer.progress import Progress
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 from transformers import AttentionInterface, WhisperFeatureExtractor, WhisperModel
-
-PIECE_SAMPLES = 30 * SAMPLE_RATE
-PIECE_FRAMES = PIECE_SAMPLES // FRAME_SAMPLES
 
 
 def _head_by_head(
@@ -51,31 +47,17 @@ def _loaded(teacher: str) -> tuple[Any, Any]:
     return extract, model
 
 
-def _kept(path: Path, shape: tuple[int, int, int], piece: Callable[[int], Array], progress: Progress) -> Array:
-    """Each numbered piece, kept in `path` and continued from where it stopped."""
-    piece_bytes = 2 * shape[1] * shape[2]
-    with open(path, "ab") as file:
-        done = file.tell() // piece_bytes
-        file.truncate(done * piece_bytes)
-        for index in range(done, shape[0]):
-            file.write(piece(index).astype("<f2").tobytes())
-            progress("running the teacher", (index + 1) / shape[0])
-    return np.memmap(path, "<f2", "r", shape=shape)
-
-
 def teach(teacher: str, corpus: Corpus, folder: Path, outputs: int, progress: Progress) -> Array:
     """[frames, outputs]: what the student should make of each frame of the corpus's whole pieces."""
     (extract, model), pieces, chosen = _loaded(teacher), len(corpus) // PIECE_SAMPLES, folder / "projection.npz"
 
     @torch.inference_mode()
     def heard(index: int) -> Array:
-        piece = corpus[index * PIECE_SAMPLES : (index + 1) * PIECE_SAMPLES] / np.float32(32768)
-        piece += np.random.default_rng(index).normal(0, 1e-4, len(piece))
-        mel = extract(piece, sampling_rate=SAMPLE_RATE, return_tensors="pt").input_features
+        mel = extract(noisy_piece(corpus, index), sampling_rate=SAMPLE_RATE, return_tensors="pt").input_features
         return model(mel.to(DEVICE, FAST_FLOAT)).last_hidden_state[0].half().cpu().numpy()
 
     studied_shape = (min(pieces, STUDIED_PIECES), PIECE_FRAMES, model.config.d_model)
-    studied = _kept(folder / "teacher.f16", studied_shape, heard, progress)
+    studied = kept_pieces(folder / "teacher.f16", studied_shape, heard, progress)
     if not chosen.exists():
         with replacing(chosen) as file:
             np.savez(file, *fit_projection(studied, corpus, outputs, progress))
@@ -85,4 +67,4 @@ def teach(teacher: str, corpus: Corpus, folder: Path, outputs: int, progress: Pr
     def target(index: int) -> Array:
         return project(studied[index] if index < len(studied) else heard(index))
 
-    return _kept(folder / "targets.f16", (pieces, PIECE_FRAMES, outputs), target, progress).reshape(-1, outputs)
+    return kept_pieces(folder / "targets.f16", (pieces, PIECE_FRAMES, outputs), target, progress).reshape(-1, outputs)

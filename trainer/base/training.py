@@ -7,12 +7,14 @@ from pathlib import Path
 
 from earmark.audio.sources import audio_files
 from earmark.device.arguments import checked
+from earmark.device.encoders.clarity import with_clarity
 from earmark.device.encoders.network import FRAME_SAMPLES
 from earmark.device.errors import EarmarkError
 from earmark.device.formats.files import Paths, StrPath, each_path, replacing
 from earmark.device.formats.int8 import quantize
 from earmark.device.methods.aligned.model import StoredLayer
-from earmark.device.stages.ops import NUMPY
+from earmark.device.stages.ops import NUMPY, Array
+from earmark.trainer.base import own_teacher
 from earmark.trainer.base.banks import BANK_S, build_base
 from earmark.trainer.base.base_file import Base
 from earmark.trainer.base.corpus import Corpus, join_corpus
@@ -66,6 +68,15 @@ def _claim(folder: Path, files: list[Path], teacher: str) -> None:
         file.write(inputs.encode())
 
 
+def _targets(teacher: str | Base, speech: Corpus, folder: Path, outputs: int, progress: Progress) -> Array:
+    if isinstance(teacher, Base):
+        return own_teacher.teach(teacher.model, speech, folder, outputs, progress)
+    # Only Whisper needs transformers.
+    from earmark.trainer.base.teacher import teach
+
+    return teach(teacher, speech, folder, outputs, progress)
+
+
 @checked
 def train_base(
     audio: Paths,
@@ -75,7 +86,7 @@ def train_base(
     minutes: float | None = None,
     steps: int | None = None,
     start_from: Base | None = None,
-    teacher: str = DEFAULT_TEACHER,
+    teacher: str | Base = DEFAULT_TEACHER,
     progress: Progress = quietly,
 ) -> Base:
     """Train an encoder for `minutes` or `steps` in all, and fit the rest. The same `checkpoint` resumes a run."""
@@ -87,13 +98,12 @@ def train_base(
     # Only this path needs torch.
     from earmark.trainer.base.distil import FRONT, SHAPE, Budget, distil
     from earmark.trainer.base.student import Student, TorchArrays
-    from earmark.trainer.base.teacher import teach
 
     folder = Path(checkpoint)
-    front, shape = (start_from.model.front, start_from.model.shape) if start_from else (FRONT, SHAPE)
-    _claim(folder, speech_files + noise_files, teacher)
+    front, shape = (start_from.model.front, with_clarity(start_from.model.shape)) if start_from else (FRONT, SHAPE)
+    _claim(folder, speech_files + noise_files, teacher if isinstance(teacher, str) else teacher.model.id)
     speech, noises = _corpora(speech_files, noise_files, folder, math.inf, progress)
-    targets, student = teach(teacher, speech, folder, shape.outputs - 1, progress), Student(shape, front.bands)
+    targets, student = _targets(teacher, speech, folder, shape.outputs - 1, progress), Student(shape, front.bands)
     if start_from:
         student.adopt([layer.unpacked(NUMPY) for layer in start_from.model.layers])
     mixer = SceneMixer(front, speech[: len(targets) * FRAME_SAMPLES], noises, TorchArrays(), TRAINING_ROOMS)

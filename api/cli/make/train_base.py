@@ -23,7 +23,7 @@ def add_options(parser: ArgumentParser) -> None:
     add("--steps", type=positive, metavar="N", help="train for this many steps in all, which can be repeated exactly")
     add("--start-from", metavar="BASE", help="train on from this base's encoder, or `bundled`")
     add("--checkpoint", metavar="DIR", help="where work is kept and resumed from (default: BASE.checkpoint)")
-    add("--teacher", metavar="MODEL", help="a Whisper model's name or folder (default: openai/whisper-small)")
+    add("--teacher", metavar="MODEL", help="a Whisper's name or folder (default openai/whisper-small), or a base")
     add_channel_option(parser)
 
 

@@ -13,7 +13,7 @@ from earmark.device.stages.ops import Array, Ops
 ENDING_ROWS, LEAST_SPREAD = 7, 0.03
 CLARITY_ROWS = 6
 """Clarity is judged best in the moment after a word."""
-LEEWAY, CLEAR, MUDDY_LEEWAY, STRENGTH = 1.0, 0.6, 5.0, 0.6
+LEEWAY, CLEAR, MUDDY_LEEWAY, STRENGTH = 1.0, 0.8, 7.0, 1.0
 """The ending may fall short by so many spreads; and by so many more for each unit of clarity below `CLEAR`."""
 UNGUARDED = np.zeros((2, ROWS), np.float32)
 
