@@ -16,7 +16,7 @@ from earmark.trainer.aligned.embedded_audio import PIECE_FRAMES
 from earmark.trainer.aligned.negatives import encoded_stream
 from earmark.trainer.aligned.voice.consensus import average
 from earmark.trainer.base.base_file import Base
-from earmark.trainer.enrol.calibration import LOW_RANKS, TRIALS_PER_HOUR, calibrate
+from earmark.trainer.enrol.calibration import GAUSSIAN, LOW_RANKS, calibrate
 
 NAME = "embedding"
 TAIL_SLOPE = 0.53
@@ -68,7 +68,7 @@ def _calibrated(margins: Array, hours: float, rows: int) -> Array:
     """A word of everyday speech may well be in the base's, where it takes the best ranks and would hide itself. So
     those ranks give way to a tail of the usual slope, from the level of the middle ranks."""
     ranked = np.sort(margins)[::-1]
-    deviations = np.sqrt(np.log(TRIALS_PER_HOUR * hours / np.arange(0.55, LOW_RANKS[-1])))
+    deviations = np.sqrt(np.log(GAUSSIAN.trials_per_hour * hours / np.arange(0.55, LOW_RANKS[-1])))
     tail = ranked[LOW_RANKS - 1].mean() + TAIL_SLOPE / rows**0.25 * (deviations - deviations[LOW_RANKS - 1].mean())
     ranked[: len(tail)] = tail
     return calibrate(NUMPY, ranked, hours)
