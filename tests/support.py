@@ -25,6 +25,8 @@ TAKES = samples.TAKES
 SPEECH = AUDIO / "speech.ogg"
 EARMARK = [sys.executable, "-m", "earmark"]
 COMMAND_TIMEOUT_S = 600
+UNGUARDED_RATE = 3.2
+"""At this many false alarms an hour, the guard no longer keeps "garage" from setting off "garden"."""
 
 
 def spoken(text):

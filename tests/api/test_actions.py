@@ -17,7 +17,19 @@ import earmark
 from earmark.audio.decoding import decode
 from earmark.cli import parsed
 from earmark.device.host.clips import ClipFolder
-from tests.support import AUDIO, EARMARK, ROOT, assert_at, assert_refused, events, heard, pcm, run, spoken
+from tests.support import (
+    AUDIO,
+    EARMARK,
+    ROOT,
+    UNGUARDED_RATE,
+    assert_at,
+    assert_refused,
+    events,
+    heard,
+    pcm,
+    run,
+    spoken,
+)
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses a POSIX shell")
 
@@ -70,7 +82,8 @@ def test_a_slow_command_never_blocks_the_audio_and_sigterm_is_a_clean_stop(lante
 def test_a_saved_false_trigger_goes_back_in_and_stays_in(speech, tmp_path):
     enroll = ["enroll", "garden", AUDIO / "garden", "--output", "garden.kws"]
     run(*enroll, cwd=tmp_path)
-    run("listen", "--stdin", "--keyword", "garden.kws", "--save-clips", "clips", stdin=speech.tobytes(), cwd=tmp_path)
+    listen = ["listen", "--stdin", "--keyword", "garden.kws", "--false-alarms-per-hour", UNGUARDED_RATE]
+    run(*listen, "--save-clips", "clips", stdin=speech.tobytes(), cwd=tmp_path)
     true_trigger, false_trigger = sorted((tmp_path / "clips").iterdir())
     assert 1.5 < len(decode(false_trigger)) / 16000 < 3
     assert "Copied 1 file into garden," in run(*enroll, "--negatives", false_trigger, cwd=tmp_path).stdout

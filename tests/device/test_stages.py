@@ -16,7 +16,7 @@ from earmark.device.methods.aligned import alignment, guard, response
 from earmark.device.stages.features import FrontEnd, spectra
 from earmark.device.stages.ops import NUMPY
 from earmark.device.stages.resampling import Resampler
-from earmark.device.stages.scores import rate_scores
+from earmark.device.stages.scores import DEFAULT_SCORE, rate_scores
 
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 
@@ -143,8 +143,11 @@ def test_the_guard_minds_only_an_ending_that_is_clearly_wrong(wrong_rows, clear,
     said = template.copy()
     said[slice(*wrong_rows)] *= 0.4
     said[:, -1] = clear * CLARITY_SCALE / 2
-    right, wrong = guard.penalty(NUMPY, np.stack([template, said]), template, ending)[:, 0]
-    assert (right, wrong > 0) == (0, guarded)
+    scores = np.float32([[4, -1], [4, -1]])
+    right, wrong = guard.guarded(NUMPY, scores, np.stack([template, said]), template, ending)
+    assert right.tolist() == [4, -1]
+    assert guard.DOUBTED_SCORE < wrong[0] < DEFAULT_SCORE if guarded else wrong[0] == 4
+    assert wrong[1] == -1
 
 
 def test_scores_rise_strictly_and_are_never_clipped(lantern):

@@ -136,7 +136,7 @@ int main(void) {
 @pytest.mark.parametrize("name", ["tables.bin", "layout.json", "manifest.json"])
 def test_a_damaged_bundle_is_named(tables, tmp_path, name):
     path = shutil.copytree(tables[0], tmp_path / "bundle") / name
-    path.write_bytes(path.read_bytes().replace(b"4", b"5", 1))
+    path.write_bytes(path.read_bytes().replace(b"4", b"3", 1))
     with pytest.raises(earmark.EarmarkError, match=f"{name}: is damaged"):
         earmark.Spotter(path.parent)
 

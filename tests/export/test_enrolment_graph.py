@@ -8,7 +8,7 @@ from earmark.audio.decoding import decode
 from earmark.device.formats.int8 import dequantize
 from earmark.device.stages.ops import NUMPY
 from earmark.trainer.takes.verdicts import Verdict
-from tests.support import AUDIO, assert_at, at_rate, espeak, heard, in_a_room, needs_espeak, spoken
+from tests.support import AUDIO, UNGUARDED_RATE, assert_at, at_rate, espeak, heard, in_a_room, needs_espeak, spoken
 
 onnx = pytest.importorskip("onnx")
 pytest.importorskip("onnxruntime")
@@ -33,9 +33,9 @@ def graph(tmp_path_factory, base):
     return bundle.read("enroll.onnx")
 
 
-def found_by(results, speech):
+def found_by(results, speech, **options):
     assert results["status"][0] == 0
-    return heard(earmark.Spotter(earmark.from_blobs("word", [results["blob"].tobytes()])), speech)
+    return heard(earmark.Spotter(earmark.from_blobs("word", [results["blob"].tobytes()]), **options), speech)
 
 
 def clips(word, count=5):
@@ -89,8 +89,9 @@ def test_one_take_is_enough_and_none_is_not(graph, takes, speech):
 
 
 def test_negatives(graph, speech):
-    assert len(found_by(enrolled(graph, clips("garden")), speech)) == 2
-    assert_at(found_by(enrolled(graph, clips("garden"), clips("garage", 2)), speech), spoken("Open the garden."))
+    assert len(found_by(enrolled(graph, clips("garden")), speech, false_alarms_per_hour=UNGUARDED_RATE)) == 2
+    taught = enrolled(graph, clips("garden"), clips("garage", 2))
+    assert_at(found_by(taught, speech, false_alarms_per_hour=UNGUARDED_RATE), spoken("Open the garden."))
     results = enrolled(graph, clips("garden"), [*clips("garage", 2), clips("garden")[2]])
     assert (results["status"][0], results["suspect"][0], results["blob"].any()) == (2, 2, False)
 

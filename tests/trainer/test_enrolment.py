@@ -14,6 +14,7 @@ from earmark.trainer.aligned.negatives import embeddings
 from tests.support import (
     AUDIO,
     TAKES,
+    UNGUARDED_RATE,
     assert_at,
     at_rate,
     espeak,
@@ -173,9 +174,22 @@ def test_good_takes_draw_no_warning(caplog):
 
 
 def test_negatives_stop_a_near_word_and_keep_the_keyword(garden, speech):
-    assert len(heard(Spotter([garden]), speech)) == 2
+    assert len(heard(Spotter([garden], false_alarms_per_hour=UNGUARDED_RATE), speech)) == 2
     taught = enroll("word", AUDIO / "garden", negatives=[AUDIO / "garage/1.ogg", AUDIO / "garage/2.ogg"])
-    assert_at(heard(Spotter([taught]), speech), spoken("Open the garden."))
+    assert_at(heard(Spotter([taught], false_alarms_per_hour=UNGUARDED_RATE), speech), spoken("Open the garden."))
+
+
+def test_a_clear_word_with_another_ending_or_none_is_rejected_without_negatives(garden, speech):
+    assert_at(heard(Spotter([garden]), speech), spoken("Open the garden."))
+    ((start, end),) = spoken("Open the garden.")
+    broken_off = speech[round(start * 16000) : round((start + 0.7 * (end - start)) * 16000)] / np.float32(32768)
+    assert heard(Spotter([garden]), in_a_room(broken_off)) == []
+
+
+def test_a_pause_between_the_words_is_forgiven(lantern, speech):
+    start, end = (round(time_s * 16000) for time_s in spoken("Hey lantern.")[0])
+    hey, rest = np.split(speech[start - 1600 : end + 1600] / np.float32(32768), [1600 + (end - start) // 4])
+    assert len(heard(Spotter([lantern]), in_a_room(hey, rest, pause_s=0.4))) == 1
 
 
 def test_a_negative_that_is_the_keyword_is_refused():

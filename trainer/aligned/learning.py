@@ -32,6 +32,8 @@ PHRASE_FRAMES, PHRASE_DECOY_COST = (42, 54), 0.009
 """Part of a phrase is a word that people say. Part of a short word is not, and is much like the word in noise."""
 UNFINISHED_SHARES, UNFINISHED_COST = (0.25, 0.45), 0.0006
 """Without these as negatives, a proposal that comes before the last syllable can fire early."""
+WARY_COST_TIMES = 3
+"""Whoever gives negatives, as a set does, minds false triggers most. Parts of the word then count for more."""
 VOTE_TAIL = Tail(trials_per_hour=1e12, usual_slope=1.5, usual_share=0.6, joining_ranks=tuple(range(4, 21)))
 """The vote's rarest false alarms are near words, so its tail is nearly as long as an exponential's."""
 MATCH_WEIGHT = 1.0
@@ -130,14 +132,13 @@ def gather_examples(
     early = copies.too_early(ops, random, positives, UNFINISHED_SHARES)
     own_voice = seen(replayed.embedded, curve, ops.concat((peaks, early)))
     phrase = ops.clip((length - PHRASE_FRAMES[0]) / (PHRASE_FRAMES[1] - PHRASE_FRAMES[0]), 0.0, 1.0)
-    if own is not None:
-        # Whoever gives negatives, as a set does, minds false triggers most.
-        phrase = ops.minimum(phrase + (1.0 if own.real is None else ops.count(own.real, 0, True)), 1.0)
+    wary = 0.0 if own is None else 1.0 if own.real is None else ops.minimum(ops.count(own.real, 0, True), 1.0)
+    phrase, care = ops.maximum(phrase, wary), 1 + wary * (WARY_COST_TIMES - 1)
     wanted, suspects = own_voice[:count], NO_SUSPECTS
     negatives = [
         Negatives(seen(bank, *proposer.best(bank, BANK_NEGATIVES)), NEGATIVE_COST),
-        Negatives(own_voice[count:-count], DECOY_COST + phrase * (PHRASE_DECOY_COST - DECOY_COST)),
-        Negatives(own_voice[-count:], UNFINISHED_COST),
+        Negatives(own_voice[count:-count], (DECOY_COST + phrase * (PHRASE_DECOY_COST - DECOY_COST)) * care),
+        Negatives(own_voice[-count:], UNFINISHED_COST * care),
     ]
     if found.others:
         negatives.append(Negatives(seen(found.others.embedded, *proposer.at_ends(found.others)), FOUND_COST))
@@ -163,11 +164,7 @@ def train_vote(ops: Ops, examples: Examples) -> Layer:
 
 def _margins(ops: Ops, template: AlignedTemplate, features: Array) -> Array:
     weights = dequantize(ops, template.member_weights) * UNIT_STEP
-    margins = ops.linear(ops.astype(features, np.float32), weights, template.member_bias)
-    if template.ending is None:
-        return margins
-    frames = dequantize(ops, template.frames)
-    return margins - guard.penalty(ops, aligned_frames(ops, features, frames.shape[1]), frames, template.ending)
+    return ops.linear(ops.astype(features, np.float32), weights, template.member_bias)
 
 
 def _ending(ops: Ops, examples: Examples) -> Array:
@@ -191,7 +188,12 @@ def features_at(ops: Ops, template: AlignedTemplate, embedded: EmbeddedAudio, cu
 
 
 def median_scores(ops: Ops, template: AlignedTemplate, features: Array) -> Array:
-    return rate_scores(ops, median_margins(ops, template, features), template.calibration)
+    scores = rate_scores(ops, median_margins(ops, template, features), template.calibration)
+    if template.ending is None:
+        return scores
+    frames = dequantize(ops, template.frames)
+    aligned = aligned_frames(ops, features, frames.shape[1])
+    return guard.guarded(ops, scores[:, None], aligned, frames, template.ending)[:, 0]
 
 
 def proposals(ops: Ops, template: AlignedTemplate, embedded: EmbeddedAudio, count: int) -> tuple[Array, Array]:

@@ -13,8 +13,10 @@ from earmark.device.stages.ops import Array, Ops
 ENDING_ROWS, LEAST_SPREAD = 7, 0.03
 CLARITY_ROWS = 6
 """Clarity is judged best in the moment after a word."""
-LEEWAY, CLEAR, MUDDY_LEEWAY, STRENGTH = 1.0, 0.8, 7.0, 1.0
+LEEWAY, CLEAR, MUDDY_LEEWAY = 1.0, 0.8, 7.0
 """The ending may fall short by so many spreads; and by so many more for each unit of clarity below `CLEAR`."""
+DOUBT_PER_SPREAD, MOST_DOUBT, DOUBTED_SCORE = 1.5, 0.95, -0.5
+"""Doubt takes away that share of a score's lead over this one. So a loose dial keeps its meaning."""
 UNGUARDED = np.zeros((2, ROWS), np.float32)
 
 
@@ -27,8 +29,9 @@ def ending_table(ops: Ops, usual: Array, copies: Array, last_row: Array) -> Arra
     )
 
 
-def penalty(ops: Ops, aligned: Array, template: Array, ending: Array) -> Array:
-    """[batch, 1]: what comes off every member's margin."""
+def guarded(ops: Ops, scores: Array, aligned: Array, template: Array, ending: Array) -> Array:
+    """[batch, members] scores, lowered where the `aligned` frames end unlike the template."""
     shortfall = ops.sum((ending[0] - ops.sum(aligned * template, 2)) * ending[1], 1, True)
     muddiness = ops.relu(CLEAR - clarity(ops.mean(aligned[:, -CLARITY_ROWS:, -1], 1, True)))
-    return ops.relu(shortfall - LEEWAY - muddiness * MUDDY_LEEWAY) * STRENGTH
+    doubt = ops.clip((shortfall - LEEWAY - muddiness * MUDDY_LEEWAY) * DOUBT_PER_SPREAD, 0.0, MOST_DOUBT)
+    return scores - ops.relu(scores - DOUBTED_SCORE) * doubt

@@ -154,9 +154,9 @@ class AlignedScorer:
         aligned = frames_at(path)
         features = describe(network, aligned, ops.take(state.curve, slot)[:, 0], frame + (CURVE_FRAMES - 1))
         margins = features @ ops.astype(own.member_weights, np.float32) * own.member_scale + own.member_bias
-        if network.is_guarded:
-            margins = margins - guard.penalty(ops, aligned, template, own.ending)
         scores = rate_scores(ops, margins, own.calibration)
+        if network.is_guarded:
+            scores = guard.guarded(ops, scores, aligned, template, own.ending)
         edges = ops.take(path[0], ops.astype(own.word_rows, np.int64))
         ago = state.history.shape[0] - 1 + network.shape.lag_frames - ops.astype(edges, np.float32)
         return ops.concat((ago, median(ops, scores), ops.count(scores >= threshold, 1)))
