@@ -108,7 +108,7 @@ def test_alignment_finds_the_best_path(random, length):
 
 
 @given(seeds)
-def test_alignment_skips_a_pause_but_not_other_speech(random):
+def test_alignment_skips_a_short_pause_but_not_a_long_one_or_other_speech(random):
     sounds = NUMPY.unit_length(random.normal(size=(300, 64)).astype(np.float32))
     before, word, other = sounds[:200], sounds[200:232], sounds[240:265]
 
@@ -120,7 +120,7 @@ def test_alignment_skips_a_pause_but_not_other_speech(random):
 
     pause = np.tile(sounds[-1], (25, 1))
     assert rows_matched(pause, True) >= 29
-    assert max(rows_matched(pause, False), rows_matched(other, True)) <= 26
+    assert max(rows_matched(pause, False), rows_matched(other, True), rows_matched(pause.repeat(2, 0), True)) <= 26
 
 
 @given(seeds)

@@ -19,8 +19,8 @@ END_FRAMES = 12
 LONGEST_STEP = 4
 _SLACK = COLUMNS - ROWS + 1
 """Row r can only land on this many columns, from column r on. Counted from there, a step is zero to three."""
-PAUSE_SHARE = 0.1
-"""What a frame of a pause counts for: one that is both still and unlike the word."""
+PAUSE_SHARE, MOST_SKIPPED_FRAMES = 0.1, 22
+"""What a frame counts for if it is both still and unlike the word. Words much further apart are no phrase."""
 STILL, MOVING = 0.08, 0.25
 """Distances from the last frame but one."""
 UNLIKE, LIKE, EDGE_ROWS = 0.55, 0.75, 4
@@ -58,7 +58,8 @@ def _lags_across_pauses(ops: Ops, frames: Array, template: Array, ago: Array) ->
     likeness = ops.max(ops.matmul(frames[:, :-2], ops.permute_dims(template[EDGE_ROWS:-EDGE_ROWS], (1, 0))), 2)
     counts = ops.maximum((change - STILL) / (MOVING - STILL), (likeness - UNLIKE) / (LIKE - UNLIKE))
     counts = ops.maximum(ops.clip(counts, PAUSE_SHARE, 1.0), _NEWEST)
-    passed = ops.cumulative_sum(counts, 1) - counts / 2
+    least_passed = np.arange(HISTORY_FRAMES - 1, dtype=np.float32) + 0.5 - MOST_SKIPPED_FRAMES
+    passed = ops.maximum(ops.cumulative_sum(counts, 1) - counts / 2, least_passed)
     return ops.count(passed[:, None] < ago[:, None], 2)
 
 
