@@ -20,8 +20,9 @@ from earmark.trainer.aligned.embedded_audio import EmbeddedAudio
 from earmark.trainer.aligned.learning import proposals
 from earmark.trainer.aligned.negatives import encoded_stream
 
-TURN_FRAMES = WINDOW_FRAMES + 84
-PAUSE_FRAMES = 30
+TURN_FRAMES = WINDOW_FRAMES + 130
+PAUSE_FRAMES = 70
+"""After each template: longer than an alignment can reach back across."""
 PROPOSALS = 3
 CONFUSABLE_SCORE = 0.0
 """A little below the default dial, as one utterance scores higher than another."""
