@@ -13,9 +13,13 @@ from earmark.device.formats.manifest import ListedKeyword, Manifest, MethodFacts
 from earmark.device.methods.protocol import Model
 from earmark.device.stages.pipeline import Pipeline
 from earmark.export.backends.choice import RUNS, written
+from earmark.export.c.enrolment import Enrolment
+from earmark.export.c.project import project
 from earmark.export.flat_tables import named_arrays, table_files
 from earmark.export.graphs.graph import Graph
+from earmark.export.graphs.integer_products import with_integer_products
 from earmark.export.graphs.recorder import record
+from earmark.firmware_profiles.profile import Profile
 from earmark.trainer.aligned.on_device import Enroller
 
 Files = dict[str, bytes]
@@ -36,6 +40,14 @@ _BUILT_IN = "The keywords are built in, one a slot, in the manifest's order."
 _TABLES_README = """\
 `tables.bin` holds every table. `layout.json` and `earmark_tables.h` say where each one is.
 To listen with it: `earmark listen --keyword THIS_FOLDER`.
+"""
+_C_README = """\
+```sh
+make
+arecord -f S16_LE -r {rate} -t raw | ./earmark-detect
+```
+
+`include/earmark.h` is the library's header. The folder is also a CMake project and an ESP-IDF component.
 """
 
 
@@ -58,10 +70,12 @@ def table_bytes(models: Sequence[Model], keywords: Sequence[Keyword]) -> dict[st
     return dict(sizes)
 
 
-def listening_part(form: str, pipeline: Pipeline, keywords: Sequence[Keyword]) -> Part:
+def listening_part(form: str, pipeline: Pipeline, keywords: Sequence[Keyword], int8: bool = False) -> Part:
     """Its storage counts a blob for each empty slot too."""
     (group,), values = pipeline.groups, pipeline.start_values()
     graphs = record(pipeline.exported, values) | record(lambda ops: {"start": lambda _: values}, {})
+    if int8:
+        graphs["step"] = with_integer_products(graphs["step"])
     if form == "tables":
         files, stored = table_files(group.model, keywords), sum(len(keyword.templates) for keyword in keywords)
     else:
@@ -69,6 +83,14 @@ def listening_part(form: str, pipeline: Pipeline, keywords: Sequence[Keyword]) -
     blobs = (group.slots - stored) * group.blob_bytes
     storage = sum(map(len, files.values())) + blobs
     return Part(files, graphs, storage, pipeline.state_bytes)
+
+
+def c_part(
+    pipeline: Pipeline, keywords: Sequence[Keyword], example: Keyword, device: Profile, enroller: Enroller | None
+) -> tuple[Part, Enrolment | None]:
+    """Its state counts the scratch too, which the other formats leave to their runtime."""
+    made = project(pipeline, keywords, example, device, enroller)
+    return Part(made.files, made.graphs, made.storage_bytes, made.state_bytes), made.enrolment
 
 
 def enrolment_part(enroller: Enroller) -> Part:
@@ -88,9 +110,11 @@ def _notes(form: str, pipeline: Pipeline) -> Files:
         f"# An Earmark bundle\n\nFormat `{form}`, for {pipeline.sample_rate} Hz audio in blocks of "
         f"{pipeline.resampler.input_samples} samples, with {pipeline.slots} slots. `manifest.json` lists the keywords."
     )
-    ending = "`reference/vectors.json` says what a correct host finds. Earmark's `docs/exports.md` has the details.\n"
+    page = "c" if form == "c" else "exports"
+    ending = f"`reference/vectors.json` says what a correct host finds. Earmark's `docs/{page}.md` has the details.\n"
     graphs = _GRAPHS_README.format(loading=_LOADING if pipeline.groups[0].blob_bytes else _BUILT_IN)
-    readme = f"{summary}\n\n{_TABLES_README if form == 'tables' else graphs}\n{ending}"
+    use = {"tables": _TABLES_README, "c": _C_README.format(rate=pipeline.sample_rate)}.get(form, graphs)
+    readme = f"{summary}\n\n{use}\n{ending}"
     licences = [file for file in distribution("earmark").files or () if file.name in ("LICENSE", "NOTICE")]
     return {"README.md": readme.encode()} | {file.name: file.read_binary() for file in licences}
 
@@ -121,13 +145,13 @@ def bundle_files(
         "lag_frames": group.timing.lag,
         "delay_s": pipeline.delay_s,
         "storage_bytes": parts[0].storage_bytes,
-        "state_bytes": pipeline.state_bytes,
+        "state_bytes": parts[0].state_bytes,
         "state": list(pipeline.blank_state()),
         "table_bytes": table_bytes([group.model], keywords),
         "multiply_adds": {name: graphs[name].multiply_adds for name in ("step", "verify")},
         "keywords": listed,
         "profile": profile,
-        "graphs": {name: _ports(graph) for name, graph in graphs.items() if form != "tables"},
+        "graphs": {name: _ports(graph) for name, graph in graphs.items() if form in RUNS},
         "files": {name: {"bytes": len(data), "crc32": zlib.crc32(data)} for name, data in files.items()},
     }
     return files | {bundle.MANIFEST: manifest_bytes(manifest)}

@@ -18,7 +18,7 @@ def named_arrays(model: Model, keywords: Sequence[Keyword]) -> dict[str, Array]:
     return flattened({**model.tables(), **own})
 
 
-def _c_string(text: str) -> str:
+def c_string(text: str) -> str:
     """Octal escapes, since a hexadecimal one would swallow the letters after it."""
     plain = (chr(b) if b < 128 and (chr(b).isalnum() or chr(b) == " ") else f"\\{b:03o}" for b in text.encode())
     return f'"{"".join(plain)}"'
@@ -43,7 +43,7 @@ def _header(model: Model, keywords: Sequence[Keyword], arrays: dict[str, Array],
         f"#define EARMARK_TABLES_BYTES {size}",
         f"#define EARMARK_KEYWORD_COUNT {len(keywords)}",
         "/* UTF-8, then a null pointer. */",
-        f"#define EARMARK_KEYWORD_NAMES {{{''.join(_c_string(keyword.name) + ', ' for keyword in keywords)}0}}",
+        f"#define EARMARK_KEYWORD_NAMES {{{''.join(c_string(keyword.name) + ', ' for keyword in keywords)}0}}",
         "",
         "typedef struct {",
         *fields,

@@ -12,6 +12,16 @@ from earmark.device.formats.files import StrPath, keep_permissions, write_bytes
 from earmark.device.formats.locks import updating
 
 
+def _own_files(bundle: Bundle) -> set[str]:
+    """With what `make` and ESPHome add to a `c` export."""
+    listed = {MANIFEST, *bundle.manifest["files"]}
+    if bundle.format != "c":
+        return listed
+    objects = {f"build/{Path(name).stem}.o" for name in listed if name.startswith("src/")}
+    cached = {path.relative_to(bundle.folder).as_posix() for path in bundle.folder.glob("esphome/*/__pycache__/*.pyc")}
+    return listed | objects | cached | {"build/libearmark.a", "earmark-detect", "earmark-enroll"}
+
+
 def check_folder(path: StrPath) -> None:
     """`path` is new, or holds nothing but an earlier bundle."""
     target = Path(os.path.realpath(recovered(path)))
@@ -21,7 +31,7 @@ def check_folder(path: StrPath) -> None:
         raise EarmarkError(f"{path}: is a file; choose a new folder")
     if target == Path.cwd():
         raise EarmarkError(f"{path}: is the current folder, which cannot be replaced; choose a new folder in it")
-    ours = {MANIFEST, *Bundle(target).manifest["files"]} if (target / MANIFEST).is_file() else set()
+    ours = _own_files(Bundle(target)) if (target / MANIFEST).is_file() else set()
     for file in target.rglob("*"):
         if not file.is_dir() and file.name != ".DS_Store" and file.relative_to(target).as_posix() not in ours:
             raise EarmarkError(f"{path}: holds {file.name}, which is no part of a bundle; choose a new folder")
@@ -39,7 +49,7 @@ def replacing_folder(path: StrPath, files: Mapping[str, bytes]) -> Iterator[Path
             draft.mkdir()
             keep_permissions(target, draft)
             for name, data in files.items():
-                (draft / name).parent.mkdir(exist_ok=True)
+                (draft / name).parent.mkdir(parents=True, exist_ok=True)
                 write_bytes(draft / name, data, like=target / name)
             yield draft
             if target.exists():

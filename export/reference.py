@@ -1,7 +1,8 @@
 """A bundle's reference vectors, and the check that what was written agrees with Python."""
 
 import json
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,10 +23,12 @@ from earmark.device.host.stream import Detection, StreamHost
 from earmark.device.stages.pipeline import Pipeline
 from earmark.device.stages.scores import DEFAULT_FALSE_ALARMS_PER_HOUR
 from earmark.export.backends.choice import RUNS, running
+from earmark.export.c import building
 from earmark.trainer.takes.verdicts import Verdict
 
 VECTORS, BLOB = "reference/vectors.json", "reference/keyword.blob"
 TOLERANCE = {"seconds": 0.025, "score": 0.05}
+INT8_TOLERANCE = {"seconds": 0.045, "score": 0.15}
 ANY_PEAK, LEAST_CANDIDATES = -100.0, 3
 """The speech does not hold the user's keywords, so every peak of their curves is judged."""
 ANY_PROPOSAL = 1e30
@@ -38,6 +41,7 @@ class Reference(NamedTuple):
     rate: float
     speech: bytes
     takes: Sequence[bytes]
+    tolerance: Mapping[str, float] = TOLERANCE
 
     @classmethod
     def of(cls, keywords: Sequence[Keyword], is_spoken: bool, sample_rate: int) -> Reference:
@@ -67,25 +71,26 @@ class Reference(NamedTuple):
             takes = {f"reference/take-{n}.wav": wav_bytes(take, rate) for n, take in enumerate(self.takes, 1)}
             files |= takes
             vectors |= {"takes": list(takes), "verdicts": [Verdict.GOOD] * len(takes)}
-        return files | {VECTORS: json.dumps(vectors | {"tolerance": TOLERANCE}, indent=1).encode()}
+        return files | {VECTORS: json.dumps(vectors | {"tolerance": self.tolerance}, indent=1).encode()}
 
 
 def _in_python(keywords: Sequence[Keyword], like: Pipeline) -> Program:
     return assemble(keywords, replace(like, groups=groups_of(keywords)))
 
 
-def _agree(ours: Detection, theirs: Detection) -> bool:
-    times = max(abs(ours.start - theirs.start), abs(ours.end - theirs.end)) <= TOLERANCE["seconds"]
-    return ours.keyword == theirs.keyword and times and abs(ours.score - theirs.score) <= TOLERANCE["score"]
+def _agree(ours: Detection, theirs: Detection, tolerance: Mapping[str, float]) -> bool:
+    times = max(abs(ours.start - theirs.start), abs(ours.end - theirs.end)) <= tolerance["seconds"]
+    return ours.keyword == theirs.keyword and times and abs(ours.score - theirs.score) <= tolerance["score"]
 
 
-def _check_listening(bundle: Bundle, program: Program, expected: Program, reference: Reference) -> int:
-    """Rounding can tip the odd peak or path, so a fifth of each keyword's may differ."""
-    found, total = [reference.heard(one, True, ANY_PEAK) for one in (program, expected)], 0
+def _check_listening(bundle: Bundle, heard: list[Detection], expected: Program, reference: Reference) -> int:
+    """Rounding can tip the odd peak or path, so a fifth of each keyword's may differ, or in int8 a third."""
+    share = 0.8 if reference.tolerance is TOLERANCE else 2 / 3
+    found, total = [heard, reference.heard(expected, True, ANY_PEAK)], 0
     for name in dict.fromkeys(expected.names):
         ours, theirs = ([one for one in side if one.keyword == name] for side in found)
-        matched = sum(any(_agree(one, other) for other in ours) for one in theirs)
-        if matched < max(0.8 * max(len(ours), len(theirs)), LEAST_CANDIDATES):
+        matched = sum(any(_agree(one, other, reference.tolerance) for other in ours) for one in theirs)
+        if matched < max(share * max(len(ours), len(theirs)), LEAST_CANDIDATES):
             raise _disagreement(
                 bundle, f'for "{name}", {matched} of {len(theirs)} candidates match, of {len(ours)} found'
             )
@@ -112,12 +117,25 @@ def _check_enrolment(bundle: Bundle, pipeline: Pipeline, reference: Reference) -
             raise _disagreement(bundle, "the keyword that it enrolled finds other things")
 
 
+def _check_c(bundle: Bundle, keywords: Sequence[Keyword], pipeline: Pipeline, reference: Reference) -> int:
+    """Its own keywords may fill every slot, so the reference keyword only stands in where it has none."""
+    folder = bundle.folder.absolute()
+    options = ["--candidates", "--hear-quiet", "--floor", str(ANY_PEAK), *([] if keywords else [str(folder / BLOB)])]
+    with tempfile.TemporaryDirectory() as work:
+        program = building.compile_listener(folder, [folder / "tools/detect.c"], Path(work, "detect"), ["cc", "-O1"])
+        heard = building.detections(building.run_tool([program, *options], reference.speech))
+    expected = keywords or [replace(reference.keywords[0], name=Path(BLOB).stem)]
+    return _check_listening(bundle, heard, _in_python(expected, pipeline), reference)
+
+
 def _disagreement(bundle: Bundle, detail: str) -> EarmarkError:
     return EarmarkError(f"the {bundle.format} export disagrees with Python ({detail}); try another runtime version")
 
 
 def check(bundle: Bundle, keywords: Sequence[Keyword], pipeline: Pipeline, reference: Reference) -> int:
     """Run the files that were written. The result is how many candidates matched Python's."""
+    if bundle.format == "c":
+        return _check_c(bundle, keywords, pipeline, reference) if building.has_compiler() else 0
     examples = reference.keywords if bundle.way.has_blobs else []
     own = [Blobs(example.name, [bundle.read(BLOB)], BLOB) for example in examples]
     if bundle.format == "tables":
@@ -130,4 +148,5 @@ def check(bundle: Bundle, keywords: Sequence[Keyword], pipeline: Pipeline, refer
     if ENROLL in bundle.manifest["files"]:
         _check_enrolment(bundle, pipeline, reference)
     expected = [_in_python(some, pipeline) for some in (examples, keywords) if some]
-    return sum(_check_listening(bundle, *pair, reference) for pair in zip(programs, expected, strict=True))
+    heard = (reference.heard(program, True, ANY_PEAK) for program in programs)
+    return sum(_check_listening(bundle, *pair, reference) for pair in zip(heard, expected, strict=True))

@@ -20,6 +20,7 @@ KINDS = {
     "state": _Kind("state_kb", "KB", "use fewer keywords or slots, a shorter block, or `export --members 3`"),
     "memory": _Kind("rss_mb", "MB"),
     "cpu": _Kind("cpu_share", "of a core"),
+    "instructions": _Kind("million_instructions", "million/s"),
     "delay": _Kind("delay_ms", "ms", "use a shorter block"),
 }
 

@@ -16,6 +16,7 @@ from earmark.device.host.backend import BACKENDS
 
 FOLDER = Path(__file__).parent
 BLOCKS_MS = (40, 80, 160, 320)
+MICROCONTROLLER = "microcontroller"
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,9 @@ class Hardware:
     """As `uname -m` prints them. None means any."""
     model: str = ""
     """How the board's or the processor's name starts."""
+    core: str = ""
+    """What to emulate, as GCC's `-mcpu` names it."""
+    clock_mhz: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,8 @@ class Budget:
     rss_mb: float = math.inf
     cpu_share: float = math.inf
     delay_ms: float = math.inf
+    million_instructions: float = math.inf
+    """For a second of speech."""
 
 
 def _section[T: (Hardware, Build, Budget)](kind: type[T], name: str, given: Any) -> T:
@@ -78,6 +84,10 @@ class Profile:
     @property
     def block_frames(self) -> int:
         return round(self.build.block_ms / 1000 / FRAME_S)
+
+    @property
+    def is_microcontroller(self) -> bool:
+        return self.hardware.runtime == MICROCONTROLLER
 
     def unlimited(self) -> Profile:
         """The same build, for measuring what may not fit."""

@@ -63,6 +63,8 @@ def loadout_of(keywords: Keywords) -> Loadout:
     if not folders:
         return Loadout(None, found, [], _stored_bytes(whole))
     bundle, extra = Bundle(folders[0]), [Blobs(path.stem, [read_blob(path)], path) for path in blob_files]
+    if bundle.format == "c":
+        raise EarmarkError(f"{folders[0]}: is C source; run `make` there, or give the `.kws` files that it came from")
     # A bundle's storage already counts a keyword for each of its slots.
     storage = bundle.manifest["storage_bytes"]
     if bundle.format != "tables":

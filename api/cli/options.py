@@ -11,7 +11,10 @@ BACKEND_HELP = "tflite, numpy or onnxruntime (default: the profile's, or tflite 
 BASE_HELP = "a base model from train-base (default: the bundled one)"
 DEVICE_HELP = "a number or part of a name from `earmark devices` (default: the system's)"
 CLIPS_HELP = "keep the audio of each detection here, up to 100 MB"
-PROFILE_HELP = "pi-zero-2, pi-4, pi-5, android, ios, browser, linux-64mb, or your own TOML file"
+PROFILE_HELP = (
+    "pi-zero-2, pi-4, pi-5, android, ios, browser, linux-64mb, cortex-m4, cortex-m7, cortex-m33, esp32-s3, "
+    "or your own TOML file"
+)
 
 
 def positive(text: str) -> int:

@@ -25,7 +25,7 @@ from earmark.device.stages.values import Port, Values
 MANIFEST, TABLES, LAYOUT, ENROLL = "manifest.json", "tables.bin", "layout.json", "enroll.onnx"
 VERSION = 4
 """Version 2 is for the histogram method, whose keywords are built in; 3 is for the tables of a separable encoder."""
-FORMATS = ("onnx", "tflite", "tables")
+FORMATS = ("onnx", "tflite", "tables", "c")
 
 
 class Blobs(NamedTuple):

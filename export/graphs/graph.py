@@ -67,5 +67,6 @@ class Graph:
     @property
     def multiply_adds(self) -> int:
         """In its matrix products, for one run."""
-        products = (node for node in self.nodes if node.kind == "MatMul" and not node.outputs[0].fixed)
+        kinds = ("MatMul", "Linear", "IntegerProduct")
+        products = (node for node in self.nodes if node.kind in kinds and not node.outputs[0].fixed)
         return sum(node.outputs[0].example.size * node.inputs[0].shape[-1] for node in products)

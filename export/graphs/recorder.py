@@ -253,9 +253,9 @@ class Recorder(Ops):
         return self.apply("Softmax", NUMPY.softmax, x, axis=-1)
 
 
-def record(stages: Stages, values: Values) -> dict[str, Graph]:
+def record(stages: Stages, values: Values, kind: type[Recorder] = Recorder) -> dict[str, Graph]:
     """Each stage as a graph whose inputs are the values that it reads."""
-    recorder, graphs = Recorder(), {}
+    recorder, graphs = kind(), {}
     inputs = {name: recorder.input(str(name), value) for name, value in values.items()}
     for name, stage in stages(recorder).items():
         graphs[name] = recorder.graph({NEXT * (key in values) + key: x for key, x in stage(inputs).items()})

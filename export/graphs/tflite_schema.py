@@ -34,7 +34,7 @@ FIELDS = {
     "QuantizationParameters": {"Scale": 2, "ZeroPoint": 3},
     "SignatureDef": {"Inputs": 0, "Outputs": 1, "SignatureKey": 2},
     "TensorMap": {"Name": 0, "TensorIndex": 1},
-    "FullyConnectedOptions": {"KeepNumDims": 2},
+    "FullyConnectedOptions": {"KeepNumDims": 2, "AsymmetricQuantizeInputs": 3},
     "SoftmaxOptions": {"Beta": 0},
     "ConcatenationOptions": {"Axis": 0},
     "GatherOptions": {"Axis": 0},

@@ -100,13 +100,26 @@ class _Subgraph:
                 self.lower(value.node)
         return self._known[value.name]
 
+    def _int8_weights(self, values: Value, scale: Array) -> int:
+        steps = {"kind": "QuantizationParameters", "Scale": scale, "ZeroPoint": np.zeros(len(scale), np.int64)}
+        return self.constant(values.example.T, Quantization=steps)
+
+    def _integer_product(self, x: Value, values: Value, scale: Value, output: Value) -> None:
+        """Given floats and int8 weights, the operator rounds each row of floats to its own range.
+
+        The columns are scaled afterwards, as `tflite-runtime` 2.14 silently gets that wrong.
+        """
+        options = {"kind": "FullyConnectedOptions", "KeepNumDims": np.True_, "AsymmetricQuantizeInputs": np.True_}
+        weights = self._int8_weights(values, np.ones(1, np.float32))
+        sums = self._made("FULLY_CONNECTED", [self.index(x), weights, -1], output.example, options)
+        self.operator("MUL", [sums, self.index(scale)], [self.declare(output)])
+
     def _transposed(self, matrix: Value) -> int:
         """TFLite's weights are [outputs, inputs]."""
         like = matrix.example.T
         if matrix.fixed and matrix.node and matrix.node.kind == "Dequantize":
-            values, scale = (value.example for value in matrix.node.inputs)
-            steps = {"kind": "QuantizationParameters", "Scale": scale, "ZeroPoint": np.zeros(len(scale), np.int64)}
-            return self._made("DEQUANTIZE", [self.constant(values.T, Quantization=steps)], like)
+            values, scale = matrix.node.inputs
+            return self._made("DEQUANTIZE", [self._int8_weights(values, scale.example)], like)
         if matrix.stored:
             return self.constant(like)
         if matrix.fixed and self._once:
@@ -151,6 +164,8 @@ class _Subgraph:
         match kind:
             case "MatMul":
                 self._product(x, others[0], output)
+            case "IntegerProduct":
+                self._integer_product(x, others[0], others[1], output)
             case "Slice":
                 self._slice(x, others, output)
             case "Dequantize":

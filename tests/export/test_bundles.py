@@ -41,6 +41,14 @@ def test_a_host_gives_the_reference_vectors(empty):
     check_reference_vectors(Host(empty))
 
 
+@pytest.mark.skipif("onnx" not in GRAPH_FORMATS, reason="needs ONNX Runtime")
+def test_int8_graphs_give_their_reference_vectors(base, tmp_path):
+    """`.ci/run` tries those of TFLite, on the oldest runtime."""
+    options = {"max_keywords": 1, "with_enrolment": False, "base": base}
+    earmark.export_bundle([], tmp_path, profile="android", format="onnx", int8=True, **options)
+    check_reference_vectors(Host(tmp_path))
+
+
 def test_slots_rates_and_switches_change_with_no_new_graph(empty, lantern, garden, garage, speech):
     host, samples = Host(empty), at_rate(speech, 44100)
     assert [host.load(earmark.to_blobs(one)[0], slot) for slot, one in enumerate([garage, garden, lantern])] == [0] * 3

@@ -8,6 +8,8 @@ import pytest
 from earmark.device.stages.ops import NUMPY
 from earmark.export.backends import choice as backends
 from earmark.export.graphs import tflite_schema
+from earmark.export.graphs.integer_products import with_integer_products
+from earmark.export.graphs.recorder import record
 
 
 @pytest.fixture(params=[name for name in backends.installed() if name != "numpy"])
@@ -49,6 +51,24 @@ def test_running_sums_and_picks_along_an_axis_match_numpy(recorded, axis):
 
     array = np.random.default_rng(0).permutation(60).astype(np.float32).reshape(3, 4, 5)
     np.testing.assert_array_equal(recorded(picked, array), picked(NUMPY, array), strict=True)
+
+
+@pytest.mark.parametrize("backend", [name for name in backends.installed() if name != "numpy"])
+def test_integer_products_round_to_8_bits_and_never_saturate(backend):
+    """Neighbouring products this large overflow the 16 bits in which x86 adds pairs of bytes."""
+    weights = np.tile(np.int8([127, -127, 127, 3]), (64, 1))
+    weights[::2, 2] = 0
+    scale, x = np.float32([1, 1, 1, 40]), np.tile(np.float32([255, 255, 0, 100.4]), (4, 16))
+
+    def stages(ops):
+        return {"run": lambda v: {"y": ops.unit_length(v["x"] @ ops.dequantize(weights, scale))}}
+
+    graph = with_integer_products(record(stages, {"x": x})["run"])
+    machine = backends.running(backend, {"run": backends.written(backend, graph)}, {"x": x})
+    machine.run("run")
+    rounded, unrounded = (stages(NUMPY)["run"]({"x": one})["y"] for one in (np.rint(x), x))
+    np.testing.assert_allclose(machine.get("y"), rounded, atol=1e-5)
+    assert np.abs(rounded - unrounded).max() > 1e-4
 
 
 def test_the_first_true_condition_wins(recorded):

@@ -10,15 +10,16 @@ from earmark.firmware_profiles.profile import FOLDER
 from tests.support import SPEECH, assert_at, assert_refused, heard, needs_portaudio, run, spoken
 
 NAMES = ["android", "browser", "ios", "linux-64mb", "pi-4", "pi-5", "pi-zero-2"]
+MICROCONTROLLERS = ["cortex-m33", "cortex-m4", "cortex-m7", "esp32-s3"]
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="memory is judged on Linux")
 
 
 def test_the_bundled_profiles_set_every_budget():
-    assert sorted(path.stem for path in FOLDER.glob("*.toml")) == NAMES
-    for name in NAMES:
+    assert sorted(path.stem for path in FOLDER.glob("*.toml")) == sorted(NAMES + MICROCONTROLLERS)
+    for name in NAMES + MICROCONTROLLERS:
         data = earmark.Profile.load(name).as_data()
-        assert len(data["listening"]) == len(data["enrolment"]) == 5
-        assert data["hardware"]["source"] or name == "linux-64mb"
+        assert (len(data["listening"]), len(data["enrolment"])) == (5, 5 if name in NAMES else 0)
+        assert data["hardware"]["source"] or name in ("linux-64mb", *MICROCONTROLLERS)
         assert earmark.Profile.from_data(json.loads(json.dumps(data))) == earmark.Profile.load(name)
 
 

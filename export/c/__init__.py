@@ -1,0 +1,1 @@
+"""The `c` format: `writer/` turns recorded graphs into C, and `sources/` holds the kernels and the host."""

@@ -1,0 +1,37 @@
+# A project of its own, a subdirectory of yours (link to `earmark`), or an ESP-IDF component.
+set(sources gate.c keywords.c linear.c listening.c rows.c slots.c spectrum.c stream.c)
+list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_LIST_DIR}/src/")
+# These let loops over floats become vector instructions.
+set(float_flags -ffp-contract=fast -fno-math-errno -fno-trapping-math)
+
+if(ESP_PLATFORM)
+  idf_component_register(SRCS ${sources} INCLUDE_DIRS include)
+  target_compile_options(${COMPONENT_LIB} PRIVATE -O2 ${float_flags})
+  return()
+endif()
+
+cmake_minimum_required(VERSION 3.21)
+project(earmark C)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+add_library(earmark ${sources})
+target_include_directories(earmark PUBLIC include)
+target_compile_features(earmark PUBLIC c_std_99)
+if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
+  target_compile_options(earmark PRIVATE -Wall -Wextra ${float_flags})
+  target_link_libraries(earmark PUBLIC m)
+endif()
+if(EXISTS "${CMAKE_CURRENT_LIST_DIR}/src/enroll.c")
+  target_sources(earmark PRIVATE src/enroll.c src/enrolment.c)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  add_executable(earmark-detect tools/detect.c)
+  target_link_libraries(earmark-detect earmark)
+  if(EXISTS "${CMAKE_CURRENT_LIST_DIR}/tools/learn.c")
+    add_executable(earmark-enroll tools/learn.c)
+    target_link_libraries(earmark-enroll earmark)
+  endif()
+endif()
