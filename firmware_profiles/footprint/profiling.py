@@ -29,8 +29,9 @@ from earmark.export import contents, reference
 from earmark.export.backends import choice as backends
 from earmark.export.graphs.recorder import record
 from earmark.firmware_profiles.footprint import probe
+from earmark.firmware_profiles.footprint.emulation.emulating import check_emulator, emulated
 from earmark.firmware_profiles.footprint.replay import file_microphone, replayed
-from earmark.firmware_profiles.footprint.report import Enrolment, Growth, Listening, Report, Serving
+from earmark.firmware_profiles.footprint.report import Emulation, Enrolment, Growth, Listening, Report, Serving
 from earmark.firmware_profiles.footprint.verdicts import Host, judged
 from earmark.firmware_profiles.profile import Profile
 from earmark.spotting.loadout import Loadout, loadout_of
@@ -40,7 +41,7 @@ from earmark.trainer.base.base_file import Base
 from earmark.trainer.enrol.enrolment import enroll
 from earmark.trainer.methods import training_of
 
-MODES = ("stdin", "mic", "enroll", "serve")
+MODES = ("stdin", "mic", "enroll", "serve", "emulate")
 GROWTH = (1, 10, 50)
 MICROPHONE_FORMAT = (48_000, 2)
 """The dearest that cheap microphones force."""
@@ -233,12 +234,22 @@ def _enrolment(folder: Path, paths: list[str], profile: Profile, backend: str | 
     return _enrolled(profile, probed, "numpy", training_of(method).BUNDLED, state_bytes)
 
 
+def _emulation(folder: Path, paths: list[str], profile: Profile, backend: str | None) -> Emulation:
+    if backend is not None:
+        raise EarmarkError("what is emulated is the C export, which has no back end; leave out --backend")
+    check_emulator(profile)
+    loadout = loadout_of(paths or [_example(folder)])
+    if loadout.bundle:
+        raise EarmarkError(f"{loadout.bundle.folder}: a bundle cannot be emulated; give .kws files")
+    return emulated(folder / "export", loadout.keywords, profile)
+
+
 @checked
 def measure_footprint(
     keywords: Paths = (),
     *,
     profile: Profile | StrPath,
-    mode: str = "stdin",
+    mode: str | None = None,
     backend: str | None = None,
     clients: int | None = None,
 ) -> dict[str, Any]:
@@ -247,19 +258,25 @@ def measure_footprint(
 
 
 def report_on(
-    keywords: Paths, profile: Profile | StrPath, mode: str, backend: str | None, clients: int | None
+    keywords: Paths, profile: Profile | StrPath, mode: str | None, backend: str | None, clients: int | None
 ) -> Report:
+    device, paths = Profile.load(profile), [str(path) for path in listed(keywords)]
+    if mode is None:
+        mode = "emulate" if device.is_microcontroller else "stdin"
     check_choice("mode", mode, MODES)
+    if device.is_microcontroller and mode != "emulate":
+        raise EarmarkError(f"the {device.name} profile is for a microcontroller, which is emulated; leave out --mode")
     if clients is not None and mode != "serve":
         raise EarmarkError(f"the {mode} mode has no clients; add --mode serve, or leave out --clients")
     if sys.platform == "win32":
         raise EarmarkError("the profiler cannot read peak memory on Windows; run it on Linux or macOS")
-    device, paths = Profile.load(profile), [str(path) for path in listed(keywords)]
     device = loadout_of(paths).binding(device)
-    found: Listening | Serving | Enrolment
+    found: Listening | Serving | Enrolment | Emulation
     with tempfile.TemporaryDirectory() as temporary:
         if mode == "enroll":
             found = _enrolment(Path(temporary), paths, device, backend)
+        elif mode == "emulate":
+            found = _emulation(Path(temporary), paths, device, backend)
         elif mode == "serve":
             found = _serving(Path(temporary), paths, device, backend, 1 if clients is None else clients)
         else:

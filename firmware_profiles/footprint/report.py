@@ -64,11 +64,30 @@ class Enrolment:
 
 
 @dataclass(frozen=True)
+class Emulation:
+    """Only a microcontroller has a worst block, flash and RAM."""
+
+    backend: str
+    emulator: str
+    audio_s: float
+    block_s: float
+    instructions_per_s: int
+    worst_block_instructions: int | None
+    startup_instructions: int
+    flash_bytes: int | None
+    ram_bytes: int | None
+    detections: int
+    python_detections: int
+    same_detections: int
+    budgets: dict[str, Judged]
+
+
+@dataclass(frozen=True)
 class Report:
     profile: str
     mode: str
     host: Host
-    found: Listening | Serving | Enrolment
+    found: Listening | Serving | Enrolment | Emulation
 
     def as_data(self) -> dict[str, Any]:
         """For JSON."""

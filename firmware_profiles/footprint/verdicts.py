@@ -60,7 +60,13 @@ def judged(
     profile: Profile, figures: Mapping[str, float], host: Host, backend: str | None, enrolment: bool
 ) -> dict[str, Judged]:
     """`backend` is None where the profile's choice of it does not apply. What is over here fails anywhere."""
-    doubts, budgets = _doubts(profile, host, backend), {}
+    return with_doubts(profile, figures, _doubts(profile, host, backend), enrolment)
+
+
+def with_doubts(
+    profile: Profile, figures: Mapping[str, float], doubts: Mapping[str, str], enrolment: bool
+) -> dict[str, Judged]:
+    budgets = {}
     for name in (name for name in KINDS if name in figures):
         allowed = limit(profile, name, enrolment)
         budgets[name] = Judged(

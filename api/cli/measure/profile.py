@@ -9,7 +9,7 @@ from earmark.cli.options import BACKEND_HELP, PROFILE_HELP, positive
 from earmark.device.errors import EarmarkError
 from earmark.firmware_profiles.budgets import KINDS, amount
 from earmark.firmware_profiles.footprint.profiling import MODES, report_on
-from earmark.firmware_profiles.footprint.report import Listening, Report, Serving
+from earmark.firmware_profiles.footprint.report import Emulation, Listening, Report, Serving
 
 OVER_BUDGET = 3
 
@@ -18,7 +18,7 @@ def add_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("keywords", nargs="*", metavar="F.kws|BUNDLE", help="default: the demo's keyword")
     add("--profile", required=True, metavar="NAME", help=PROFILE_HELP)
-    add("--mode", default="stdin", choices=MODES, help="none needs a sound card")
+    add("--mode", choices=MODES, help="default: stdin, or emulate for a microcontroller; none needs a sound card")
     add("--clients", type=positive, metavar="N", help="how many stream at once in --mode serve (default 1)")
     add("--backend", metavar="NAME", help=BACKEND_HELP)
     add("--json", action="store_true", help="print the figures as one JSON object")
@@ -49,17 +49,36 @@ def _print_serving(found: Serving) -> None:
     print(f"  start-up                     {found.startup_s:.2f} s")
 
 
+def _print_emulation(found: Emulation) -> None:
+    print(f"\n{found.audio_s:.0f} s of speech in blocks of {1e3 * found.block_s:.0f} ms, none of it skipped")
+    counts = {
+        "instructions a second": found.instructions_per_s,
+        "  in the worst block": found.worst_block_instructions,
+        "  to start": found.startup_instructions,
+        "flash bytes, every slot full": found.flash_bytes,
+        "RAM bytes, with the stack": found.ram_bytes,
+    }
+    for name, count in counts.items():
+        if count is not None:
+            print(f"  {name:28} {count:11,}")
+    print(f"  {found.detections} detections, {found.same_detections} of them among Python's {found.python_detections}")
+    print("No real board ran this. Cycles, waits for memory and the audio driver's needs were not measured.")
+
+
 def _print(report: Report) -> None:
     found, host = report.found, report.host
-    print(f"Profile {report.profile}, mode {report.mode}, {found.backend} on {host.model} ({host.architecture})")
+    where = f"under {found.emulator}" if isinstance(found, Emulation) else f"on {host.model} ({host.architecture})"
+    print(f"Profile {report.profile}, mode {report.mode}, {found.backend} {where}")
+    if isinstance(found, Emulation):
+        _print_emulation(found)
     if isinstance(found, Listening):
         _print_listening(found)
     if isinstance(found, Serving):
         _print_serving(found)
-    print(f"\n{'Budget':9} {'measured':>9} {'limit':>7}")
+    print(f"\n{'Budget':12} {'measured':>9} {'limit':>7}")
     for name, budget in found.budgets.items():
         figures = f"{amount(budget.measured):>9} {amount(budget.limit or math.inf):>7} {budget.unit:10}"
-        print(f"{name:9} {figures} {budget.verdict}{': ' * bool(budget.why)}{budget.why}")
+        print(f"{name:12} {figures} {budget.verdict}{': ' * bool(budget.why)}{budget.why}")
 
 
 def run(args: Namespace) -> int:
@@ -74,6 +93,8 @@ def run(args: Namespace) -> int:
         _print(report)
     bad = {"fail": "failed", "unverified": "is unverified"} if required else {"fail": "failed"}
     found = report.found
+    if absent := [name for name in required if name not in found.budgets]:
+        raise EarmarkError(f"the {report.mode} mode has no {absent[0]} budget; choose from {', '.join(found.budgets)}")
     verdicts = {name: found.budgets[name].verdict for name in required or found.budgets}
     failures = [f"the {name} budget {bad[verdict]}" for name, verdict in verdicts.items() if verdict in bad]
     if isinstance(found, Serving) and (short := found.clients - found.clients_complete):

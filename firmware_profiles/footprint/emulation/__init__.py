@@ -1,0 +1,1 @@
+"""The C export, cross-compiled and run under QEMU."""
