@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import zlib
+from argparse import ArgumentParser
 from collections import Counter
 from dataclasses import replace
 
@@ -12,7 +13,9 @@ import numpy as np
 import pytest
 
 import earmark
+from earmark.cli.ship import export
 from earmark.device.host.gate import Gate
+from earmark.export.c import building
 from tests.export.c.support import (
     CC,
     HERE,
@@ -135,21 +138,25 @@ def test_no_damaged_blob_does_harm(folder, tmp_path):
     assert min(statuses["0"], statuses["5"]) > 10
 
 
-@pytest.mark.skipif(not shutil.which("nm"), reason="needs binutils")
+@pytest.mark.skipif(platform.system() != "Linux" or not shutil.which("nm"), reason="needs binutils")
 def test_the_library_needs_only_libm_and_has_no_variables(folder):
-    listing = subprocess.check_output(["nm", "-P", folder / "build/libearmark.a"], text=True).splitlines()
-    symbols = [line.split()[:2] for line in listing if not line.endswith(":")]
-    own = [(name, kind) for name, kind in symbols if not name.startswith(("_", "."))]
-    needed = {name for name, kind in own if kind == "U"} - {name for name, kind in own if kind != "U"}
-    assert needed <= {"memcpy", "memmove", "memset", "sqrtf", "rintf", "expf"}
-    # A constant table of pointers lies among the data until the loader has filled it in.
-    assert [name for name, kind in own if kind in "bBdDC"] in ([], ["earmark_keywords"])
+    listing = subprocess.check_output(["nm", "--format=sysv", folder / "build/libearmark.a"], text=True)
+    rows = [[field.strip() for field in line.split("|")] for line in listing.splitlines() if "|" in line]
+    # The others are the sanitizers'.
+    own = [(row[0], row[-1]) for row in rows if not row[0].startswith(("_", "."))]
+    defined = {name: section for name, section in own if section != "*UND*"}
+    assert {name for name, _ in own} - set(defined) <= {"memcpy", "memmove", "memset", "sqrtf", "rintf", "expf"}
+    assert "earmark_keywords" in defined
+    assert all(section.startswith((".text", ".rodata", ".data.rel.ro")) for section in defined.values()), defined
 
 
-def test_a_built_export_is_replaced_but_not_listened_to(folder, lantern_file, tmp_path):
+def test_a_built_export_is_replaced_but_not_listened_to(folder, lantern_file, tmp_path, monkeypatch, capsys):
     copy = shutil.copytree(folder, tmp_path / "out")
     assert_refused(run("detect", SPEECH, "--keyword", copy), copy, "C source")
-    done = run("export", lantern_file, "--format", "c", "--output", copy, env={"PATH": str(tmp_path)})
-    assert "1 of 4 slots" in done.stdout
-    assert "no C compiler" in done.stdout
+    monkeypatch.setattr(building, "has_compiler", lambda: False)
+    export.add_options(parser := ArgumentParser())
+    assert export.run(parser.parse_args([str(lantern_file), "--format", "c", "--output", str(copy)])) == 0
+    printed = capsys.readouterr().out
+    assert "1 of 4 slots" in printed
+    assert "no C compiler" in printed
     assert not (copy / "earmark-detect").exists()
