@@ -3,6 +3,7 @@
 import argparse
 import logging
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from earmark.device.formats.bundle import ENROLL
 from earmark.export.contents import enrolment_part
 from earmark.trainer.aligned.on_device import ROW_S, Enroller
 from earmark.trainer.aligned.shrinking import shrunk
+from earmark.trainer.enrol import enrolment
 
 
 def report(title: str, streams: LabelledSet, keywords: dict[str, earmark.Keyword]) -> None:
@@ -47,6 +49,8 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=1, help="use every Nth enrolment")
     args = parser.parse_args()
     logging.getLogger("earmark").setLevel(logging.ERROR)
+    # A keyword that misses its own takes is measured too, where `enroll` would refuse it.
+    patch.object(enrolment, "_check_heard").start()
     streams, base = LabelledSet(args.set, args.every), earmark.Base.load(*filter(None, [args.base]))
     for name in args.variants:
         with VARIANTS[name]():
