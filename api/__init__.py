@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from earmark.trainer.histogram.base import HistogramBase as HistogramBase
     from earmark.trainer.histogram.base_training import train_histogram_base as train_histogram_base
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 _HOMES = {
     "Base": "trainer.base.base_file",

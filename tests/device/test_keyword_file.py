@@ -16,7 +16,7 @@ def test_a_saved_keyword_gives_the_same_detections(lantern, lantern_file, speech
     assert Keyword.load(lantern_file).model.id == lantern.model.id
 
 
-@pytest.mark.parametrize(("version", "base_id"), [(1, "ee6bc582"), (2, "b1589dbb"), (3, "d1e03c04")])
+@pytest.mark.parametrize(("version", "base_id"), [(1, "ee6bc582"), (2, "b1589dbb"), (3, "d1e03c04"), (4, "8d95b4c1")])
 def test_a_file_of_each_released_format_still_works(version, base_id, speech, backend):
     """Never regenerate these files: they stand for the ones that users have stored."""
     path = AUDIO.parent / f"stored/format-{version}.kws"
@@ -24,7 +24,7 @@ def test_a_file_of_each_released_format_still_works(version, base_id, speech, ba
     assert_at(heard(Spotter([path], backend=backend), speech), spoken("Hey lantern."))
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_a_keyword_is_saved_in_the_oldest_format_that_holds_it(version, tmp_path):
     Keyword.load(AUDIO.parent / f"stored/format-{version}.kws").save(tmp_path / "again.kws")
     assert (tmp_path / "again.kws").read_bytes()[8] == version

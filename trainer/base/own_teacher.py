@@ -1,4 +1,4 @@
-"""A base as the teacher: what its encoder makes of the clean corpus. It is some forty times cheaper than Whisper."""
+"""A base as the teacher: what its encoder makes of the clean corpus. It is far cheaper than Whisper."""
 
 from pathlib import Path
 
