@@ -34,7 +34,7 @@ UNFINISHED_SHARES, UNFINISHED_COST = (0.25, 0.45), 0.0006
 """Without these as negatives, a proposal that comes before the last syllable can fire early."""
 WARY_COST_TIMES = 3
 """Whoever gives negatives, as a set does, minds false triggers most. Parts of the word then count for more."""
-VOTE_TAIL = Tail(trials_per_hour=1e12, usual_slope=1.5, usual_share=0.6, joining_ranks=tuple(range(4, 21)))
+VOTE_TAIL = Tail(trials_per_hour=1e12, usual_slope=1.58, usual_share=0.6, joining_ranks=tuple(range(4, 21)))
 """The vote's rarest false alarms are near words, so its tail is nearly as long as an exponential's."""
 MATCH_WEIGHT = 1.0
 """Each member's margin has the plain match to the template added, which carries over to other voices better."""
