@@ -143,8 +143,9 @@ def test_other_rates_and_channels(lantern, speech, backend, rate, channels):
 
 
 def test_only_the_best_of_similar_keywords_fires(garden, garage, speech, backend):
-    options = {"false_alarms_per_hour": 200, "backend": backend}
-    assert len(accepted(heard(Spotter([garden, garage], candidates=True, **options), speech))) >= 4
+    options = {"false_alarms_per_hour": 15, "backend": backend}
+    alone = accepted(heard(Spotter([garden, garage], candidates=True, **options), speech))
+    assert {one.keyword for one in alone if one.end > spoken("Open the garage.")[0][0]} == {garden.name, garage.name}
     found = heard(Spotter([garden, garage], **options), speech)
     assert [one.keyword for one in found] == ["open the garden", "open the garage"]
 

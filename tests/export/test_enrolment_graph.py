@@ -96,9 +96,12 @@ def test_negatives(graph, speech):
     assert (results["status"][0], results["suspect"][0], results["blob"].any()) == (2, 2, False)
 
 
-def test_a_take_that_cannot_be_told_from_a_near_word_is_learnt_against_without_deafness(graph, speech):
-    negatives = [*clips("garage", 2), *clips("garden", 1)]
+def test_a_take_that_cannot_be_told_from_a_near_word_is_learnt_against_without_deafness(graph, speech, caplog):
+    (gapped,) = clips("garden", 1)
+    gapped[int(0.35 * len(gapped)) :][:1600] = 0
+    negatives = [*clips("garage", 2), gapped]
     assert _python_refuses(clips("garden"), negatives) == 0
+    assert "negative 3: is very like the keyword" in caplog.text
     assert_at(found_by(enrolled(graph, clips("garden"), negatives), speech), spoken("Open the garden."))
 
 
