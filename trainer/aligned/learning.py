@@ -172,7 +172,10 @@ def _ending(ops: Ops, examples: Examples) -> Array:
     used = ops.astype(takes.agreement.used, np.float32)[:, None]
     own = ops.sum(originals.embedded.aligned(frames, takes.length_frames, originals.ends) * frames, 2)
     copied = ops.sum(aligned_frames(ops, examples.positives, frames.shape[1]) * frames, 2)
-    return guard.ending_table(ops, ops.sum(own * used, 0) / ops.sum(used, 0), copied, takes.word_rows[1:])
+    count = ops.sum(used, 0)
+    # One or two takes fit the template that was made of them far better than the next utterance will.
+    usual = ops.where(count > 2, ops.sum(own * used, 0) / count, ops.mean(copied, 0))
+    return guard.ending_table(ops, usual, copied, takes.word_rows[1:])
 
 
 def proposer_of(ops: Ops, template: AlignedTemplate) -> Proposer:
