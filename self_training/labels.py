@@ -24,6 +24,8 @@ from earmark.self_training.matches import best_in_each, encode
 
 SURE_SCORE, DOUBTFUL_SCORE = 2.0, -0.5
 """On the dial's scale. Beyond the first, a higher score says no more."""
+REJECTED_SCORE = -0.2
+"""Just above where the guard leaves a near word."""
 BEHIND_NEIGHBOURS = 1.0
 """A near word's neighbours may be the keyword's occurrences, but it then scores this much less than they do."""
 NEIGHBOURS = 4
@@ -82,7 +84,7 @@ def _judge(
     # A word that is said only once or twice has no neighbours of its kind, so it must be beyond doubt by itself.
     evident = (scores >= SURE_SCORE) & (own_weakest > EVIDENT_WEAKEST_PART)
     yes = (evident | (liked & (support > SUPPORTED) & (own_dip < OWN_DIP) & (shared_dip < SHARED_DIP)))[:unknown]
-    no = ((scores < DOUBTFUL_SCORE) & (support < UNSUPPORTED))[:unknown]
+    no = ((scores < REJECTED_SCORE) & (support < UNSUPPORTED))[:unknown]
     known = np.concatenate([truths, np.ones(len(takes), bool)])
     ridge = _left_out_ridge(likeness, np.concatenate([yes, known]), np.concatenate([no, ~known]))[:unknown]
     return _Verdicts(yes & (ridge > RIDGE_YES), no & (ridge < RIDGE_NO), support[:unknown])

@@ -192,7 +192,7 @@ def test_a_keyword_whose_base_is_gone_still_exports(lantern, garden, tmp_path, f
 
 def test_the_self_check_sees_a_fault_in_a_keyword_that_the_speech_lacks(garage, base, tmp_path, monkeypatch):
     table_files, (template,) = contents.table_files, garage.templates
-    monkeypatch.setattr(samples, "SPEECH", write_audio(tmp_path / "start.wav", decode(samples.SPEECH)[:240_000]))
+    monkeypatch.setattr(samples, "SPEECH", write_audio(tmp_path / "start.wav", decode(samples.SPEECH)[48_000:288_000]))
     assert list(earmark.detect(earmark.Spotter(garage, candidates=True), samples.SPEECH)) == []
     wrong = replace(garage, templates=(template._replace(member_bias=template.member_bias + 0.2),))
     monkeypatch.setattr(contents, "table_files", lambda model, _: table_files(model, [wrong]))
