@@ -82,8 +82,11 @@ def sets(streams: LabelledSet, base: earmark.Base) -> None:
         # The shortest words, so that a phrase is within the limit, and the two differ in as little as may be.
         words = sorted((_said(streams, one) for one in own), key=lambda said: max(map(len, said[0])))
         for kind, phrases in (("last word differs", ("20", "21")), ("words swapped", ("01", "10"))):
-            for figure, value in _pair(words, phrases, base):
-                figures[f"{kind}, {figure}"].append(value)
+            try:
+                for figure, value in _pair(words, phrases, base):
+                    figures[f"{kind}, {figure}"].append(value)
+            except earmark.EarmarkError as error:
+                print(f"{own[0].name}, {kind}: left out, as {error}", flush=True)
     for figure, values in sorted(figures.items()):
         print(f"{figure:80} {100 * np.mean(values):5.1f}% of {len(values)}", flush=True)
 
