@@ -6,21 +6,20 @@ import pytest
 import earmark
 from earmark.firmware_profiles.footprint.emulation.firmware import TOOLS
 from earmark.firmware_profiles.footprint.emulation.tools import PACKAGES
-from tests.export.c.support import guarded_lantern
 from tests.support import assert_refused, run
 
 ABSENT = [PACKAGES[tool] for tool in TOOLS if not shutil.which(tool)]
 
 
 @pytest.mark.skipif(bool(ABSENT), reason=f"needs {' and '.join(ABSENT)}")
-def test_one_keyword_fits_a_cortex_m4_and_is_heard_there(base, tmp_path):
-    guarded_lantern(base).save(path := tmp_path / "word.kws")
+def test_one_keyword_fits_a_cortex_m4_and_is_heard_there(lantern, tmp_path):
+    lantern.save(path := tmp_path / "word.kws")
     done = run("profile", path, "--profile", "cortex-m4", "--json", "--check", "storage,state,instructions")
     assert done.returncode == 0, done.stderr
     found = json.loads(done.stdout)
     assert "mps2-an386" in found["emulator"]
     assert found["detections"] == found["same_detections"] == found["python_detections"] > 0
-    weights = sum(layer.weight.values.size for layer in base.model.layers)
+    weights = sum(layer.weight.values.size for layer in lantern.model.layers)
     assert weights < found["flash_bytes"] <= 700_000
     assert found["ram_bytes"] <= 96_000
     # No instruction does more than two products.

@@ -3,33 +3,17 @@
 import os
 import shutil
 import subprocess
-from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-import earmark
-from earmark.device.encoders.clarity import ClarityShape
 from earmark.export.c.building import FLAGS, has_compiler
-from tests.support import TAKES
 
 HERE = Path(__file__).parent
 CC = os.environ.get("CC", "cc")
 SANITIZED = ["-O1", "-Werror", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 needs_compiler = pytest.mark.skipif(not (has_compiler() and shutil.which("make")), reason="needs gcc and make")
-
-
-def guarded(base):
-    """With the pause-skipping alignment and the guard, which make the larger graphs."""
-    if base.model.is_guarded:
-        return base
-    shape = ClarityShape(**asdict(base.model.shape), sound_outputs=base.model.shape.outputs - 1)
-    return replace(base, model=replace(base.model, shape=shape))
-
-
-def guarded_lantern(base):
-    return earmark.enroll("hey lantern", TAKES, base=guarded(base))
 
 
 def compiled(program, *arguments):

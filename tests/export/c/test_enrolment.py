@@ -10,7 +10,7 @@ import pytest
 
 import earmark
 from earmark.export.c import building
-from tests.export.c.support import CC, guarded, needs_compiler, run_c
+from tests.export.c.support import CC, needs_compiler, run_c
 from tests.support import assert_at, assert_refused, heard, pcm, spoken
 
 pytestmark = [needs_compiler, pytest.mark.skipif(not shutil.which("cmake"), reason="needs cmake")]
@@ -22,7 +22,7 @@ def program(tmp_path_factory, base):
     with pytest.MonkeyPatch.context() as patch:
         # test_library.py has the export check itself, which takes seconds.
         patch.setattr(building, "has_compiler", lambda: False)
-        exported = earmark.export_bundle([], folder, format="c", base=guarded(base), with_enrolment=True)
+        exported = earmark.export_bundle([], folder, format="c", base=base, with_enrolment=True)
     assert 0 < exported.enrolment_memory_bytes < 32e6
     flags = "-O1 -Werror" + " -march=native" * (platform.machine() == "x86_64")
     options = ["-DCMAKE_BUILD_TYPE=None", f"-DCMAKE_C_FLAGS={flags} {os.environ.get('CFLAGS', '')}"]
@@ -39,7 +39,7 @@ def test_its_blob_finds_the_keyword_and_a_bad_take_is_named(program, takes, base
     assert done.returncode == 0, done.stderr
     assert f"{paths[-1]}: is silent" in done.stderr
     assert len(done.stdout.splitlines()) == len(takes)
-    keyword = earmark.from_blobs("word", [tmp_path / "word.blob"], base=guarded(base))
+    keyword = earmark.from_blobs("word", [tmp_path / "word.blob"], base=base)
     assert_at(heard(earmark.Spotter(keyword, backend="numpy"), speech), spoken("Hey lantern."))
 
 

@@ -22,8 +22,6 @@ from tests.export.c.support import (
     SANITIZED,
     assert_same,
     compiled,
-    guarded,
-    guarded_lantern,
     needs_compiler,
     run_c,
 )
@@ -35,14 +33,14 @@ PROFILE = earmark.Profile.from_data({"name": "two", "build": {"templates": 2}})
 
 
 @pytest.fixture(scope="module")
-def keyword(base):
-    return replace(guarded_lantern(base), name=NAME)
+def keyword(lantern):
+    return replace(lantern, name=NAME)
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, keyword, base):
     folder = tmp_path_factory.mktemp("c")
-    assert earmark.export_bundle(keyword, folder, format="c", profile=PROFILE, base=guarded(base)).checked
+    assert earmark.export_bundle(keyword, folder, format="c", profile=PROFILE, base=base).checked
     native = ["-march=native"] * (platform.machine() == "x86_64")
     subprocess.run(["make", "-s", "-C", folder, f"CC={CC}", f"CFLAGS={' '.join(SANITIZED + native)}"], check=True)
     return folder
